@@ -90,6 +90,8 @@ typedef enum lnr_attribute_kind {
     LNR_ATTRIBUTE_GRAPH = 5,
     LNR_ATTRIBUTE_FLOATS = 6,
     LNR_ATTRIBUTE_INTS = 7,
+    LNR_ATTRIBUTE_STRINGS = 8,
+    LNR_ATTRIBUTE_TYPE = 13,  // A list, from the outside in: {LNR_SEQUENCE, LNR_FLOAT32}.
     LNR_ATTRIBUTE_DIMS = 100, // For the "nn." functions. It is not one of ONNX's.
 } lnr_attribute_kind;
 
@@ -106,6 +108,8 @@ typedef struct lnr_attribute {
         lnr_graph *graph;
         const float *reals;
         const int64_t *integers;
+        const lnr_string *strings;
+        const lnr_dtype *type;
         const lnr_dim *dims;
     };
 } lnr_attribute;

@@ -53,7 +53,8 @@ LNR_API void lnr_status_free(lnr_status *status);
 // Tensors -----------------------------------------------------------------------------------------
 
 // The types of element that tensors can hold, numbered as in ONNX. A port may report another of
-// ONNX's numbers, and later versions may add more.
+// ONNX's numbers, and later versions may add more. An element of fewer than 8 bits takes a whole
+// byte, and lies in its low bits.
 typedef enum lnr_dtype {
     LNR_UNKNOWN_DTYPE = 0,
     LNR_FLOAT32 = 1,
@@ -63,12 +64,33 @@ typedef enum lnr_dtype {
     LNR_INT16 = 5,
     LNR_INT32 = 6,
     LNR_INT64 = 7,
+    LNR_STRING = 8, // Each element is an `lnr_string`.
     LNR_BOOL = 9,
     LNR_FLOAT16 = 10,
     LNR_FLOAT64 = 11,
     LNR_UINT32 = 12,
     LNR_UINT64 = 13,
+    LNR_COMPLEX64 = 14,
+    LNR_COMPLEX128 = 15,
     LNR_BFLOAT16 = 16,
+    LNR_FLOAT8_E4M3FN = 17,
+    LNR_FLOAT8_E4M3FNUZ = 18,
+    LNR_FLOAT8_E5M2 = 19,
+    LNR_FLOAT8_E5M2FNUZ = 20,
+    LNR_UINT4 = 21,
+    LNR_INT4 = 22,
+    LNR_FLOAT4_E2M1 = 23,
+    LNR_FLOAT8_E8M0 = 24,
+    LNR_UINT2 = 25,
+    LNR_INT2 = 26,
+    LNR_FLOAT6_E2M3 = 27,
+    LNR_FLOAT6_E3M2 = 28,
+
+    // ONNX's other values are vectors whose elements, or items, are each an `lnr_tensor *`.
+    LNR_SEQUENCE = 1021, // Any number of items.
+    LNR_MAP = 1022,      // Two items: a vector of keys, and a vector of their values.
+    LNR_OPTIONAL = 1023, // One item, or none.
+
     LNR_DTYPE_LIMIT = 0x7fffffff, // Not a type: it keeps every later number in range for C++.
 } lnr_dtype;
 
@@ -78,7 +100,17 @@ LNR_API const char *lnr_dtype_name(lnr_dtype dtype);
 // The bytes in one element, or 0 for a type that tensors cannot hold.
 LNR_API size_t lnr_dtype_size(lnr_dtype dtype);
 
+// UTF-8 text, which need not end in a zero. `data` may be NULL if `size` is 0.
+typedef struct lnr_string {
+    const char *data;
+    size_t size;
+} lnr_string;
+
 // A dense array in row-major order.
+//
+// The characters of a string and the items of a sequence, map or optional are only pointed at. In a
+// tensor that the caller fills they stay the caller's. One that Lanner fills, such as a result, has
+// its own copies, which are freed with it.
 typedef struct lnr_tensor lnr_tensor;
 
 // Makes a tensor of zeros.
@@ -103,7 +135,7 @@ LNR_API const int64_t *lnr_tensor_shape(const lnr_tensor *tensor);
 LNR_API size_t lnr_tensor_count(const lnr_tensor *tensor); // Of elements.
 LNR_API void *lnr_tensor_data(const lnr_tensor *tensor);
 
-// Reads and writes one element, whatever its type. `index` must be below the count.
+// Reads and writes one real number, whatever its type. `index` must be below the count.
 LNR_API double lnr_tensor_get(const lnr_tensor *tensor, size_t index);
 LNR_API void lnr_tensor_set(lnr_tensor *tensor, size_t index, double value);
 
@@ -116,6 +148,10 @@ typedef struct lnr_port lnr_port;
 
 LNR_API const char *lnr_port_name(const lnr_port *port);
 LNR_API lnr_dtype lnr_port_dtype(const lnr_port *port);
+
+// What a sequence, map or optional holds, from the outside in, and then LNR_UNKNOWN_DTYPE. For a
+// sequence of maps, 0 gives LNR_MAP, 1 the type of the keys, and 2 that of the values.
+LNR_API lnr_dtype lnr_port_item_dtype(const lnr_port *port, int depth);
 
 // The number of axes, or -1 if it is free.
 LNR_API int lnr_port_rank(const lnr_port *port);

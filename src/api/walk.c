@@ -136,6 +136,12 @@ lnr_dtype lnr_port_dtype(const lnr_port *port) {
     return port->dtype;
 }
 
+lnr_dtype lnr_port_item_dtype(const lnr_port *port, int depth) {
+    const lnr_contents *contents = &port->contents;
+    return (size_t)depth < LNR_COUNT(contents->dtypes) ? contents->dtypes[depth]
+                                                       : LNR_UNKNOWN_DTYPE;
+}
+
 int lnr_port_rank(const lnr_port *port) {
     return port->rank;
 }

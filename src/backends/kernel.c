@@ -19,6 +19,19 @@ const lnr_kernel *lnr_backend_find(const lnr_backend *backend, const lnr_node *n
     return NULL;
 }
 
+lnr_status *lnr_call_make(const lnr_call *call, int index, int rank, const int64_t *shape,
+                          const lnr_view **output) {
+    const lnr_value *value = lnr_node_output(call->node, index);
+    *output = NULL;
+    if (value) {
+        lnr_tensor described;
+        LNR_TRY(lnr_tensor_describe(&described, value->type.dtype, rank, shape));
+        LNR_TRY(lnr_tensor_create_like(&described.view, &call->made[index]));
+        *output = &call->made[index]->view;
+    }
+    return NULL;
+}
+
 bool lnr_call_has_work(const lnr_call *call) {
     for (int i = 0; i < call->node->output_count; i++) {
         if (call->outputs[i] && lnr_view_count(call->outputs[i]) > 0) {

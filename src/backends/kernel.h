@@ -7,10 +7,14 @@
 //
 // Only `run` is required. The shape rule has accepted every shape that a kernel sees, and neither
 // `resize` nor `run` is called when all outputs are empty. The runtime names the node in a status.
+//
+// An operator that is LNR_SIZED_BY_DATA is always run. Its kernel does not look at `outputs`, but
+// makes each one that the node has.
 
 #ifndef LNR_BACKENDS_KERNEL_H
 #define LNR_BACKENDS_KERNEL_H
 
+#include "ir/heap.h"
 #include "ops/op.h"
 
 typedef struct lnr_kernel lnr_kernel;
@@ -41,7 +45,9 @@ typedef struct lnr_call {
     const lnr_view *const *inputs;
     const lnr_view *const *outputs;
 
-    void *scratch; // Aligned to a cache line, with unspecified content.
+    void *scratch;     // Aligned to a cache line, with unspecified content.
+    lnr_heap *heap;    // For the characters and items of outputs that are strings or containers.
+    lnr_tensor **made; // Where `lnr_call_make` leaves each output, for the runtime to take.
 
     // Set by `resize`.
     int threads; // It starts at the most that may be used.
@@ -78,6 +84,11 @@ struct lnr_backend {
 
 // The first of the back end's kernels that takes a checked node, or NULL.
 const lnr_kernel *lnr_backend_find(const lnr_backend *backend, const lnr_node *node);
+
+// Makes output `index` of an operator that is LNR_SIZED_BY_DATA, dense and with unspecified values.
+// Gives NULL in `output` if the node does not have it.
+LNR_MUST_USE lnr_status *lnr_call_make(const lnr_call *call, int index, int rank,
+                                       const int64_t *shape, const lnr_view **output);
 
 // Whether any of the call's outputs has an element.
 bool lnr_call_has_work(const lnr_call *call);

@@ -37,7 +37,8 @@ static void fold(lnr_node *node) {
     lnr_view views[MOST_FOLDED + 1];
     const lnr_view *inputs[MOST_FOLDED] = {0}, *outputs[MOST_FOLDED] = {&views[MOST_FOLDED]};
     bool foldable = node->input_count > 0 && node->input_count <= MOST_FOLDED &&
-                    node->output_count == 1 && !node->outputs[0]->type.carried;
+                    node->output_count == 1 && !node->outputs[0]->type.carried &&
+                    lnr_node_is_foldable(node);
     for (int i = 0; foldable && i < node->input_count; i++) {
         foldable = !node->inputs[i].value || has_numbers(&node->inputs[i].value->type);
     }
@@ -132,7 +133,7 @@ static bool is_placeholder(const char *name) {
 
 static void annotate_input(lnr_graph *graph, const lnr_port *port) {
     lnr_type *type = &port->input->type;
-    *type = (lnr_type){port->dtype, port->rank};
+    *type = (lnr_type){port->dtype, port->rank, .contents = port->contents};
     for (int axis = 0; axis < port->rank; axis++) {
         const char *name = port->size_names[axis];
         type->shape[axis] = port->sizes[axis] >= 0 ? lnr_dim_of(port->sizes[axis])

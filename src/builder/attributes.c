@@ -1,7 +1,7 @@
 // Takes a caller's attributes into a graph, in the kinds that the operator asks for.
 
 #include "builder/builder.h"
-#include "builder/copy.h"
+#include "ir/copy.h"
 
 static bool is_list(lnr_attribute_kind kind) {
     return kind == LNR_ATTRIBUTE_FLOATS || kind == LNR_ATTRIBUTE_INTS || kind == LNR_ATTRIBUTE_DIMS;

@@ -8,6 +8,7 @@
 #ifndef LNR_BUILDER_BUILDER_H
 #define LNR_BUILDER_BUILDER_H
 
+#include "ir/copy.h"
 #include "ops/infer.h"
 
 // Adds nodes, all or none. A step that fails leaves its status here and gives NULL, and every later
@@ -110,10 +111,6 @@ void lnr_graph_name_values(lnr_graph *graph);
 LNR_MUST_USE lnr_status *lnr_graph_rename(lnr_graph *graph);
 
 // Whole graphs ------------------------------------------------------------------------------------
-
-// Copies a graph as a reader would have given it, without inferred types. Large tensors are
-// borrowed from the original until the copy is detached.
-LNR_MUST_USE lnr_status *lnr_graph_copy(const lnr_graph *graph, lnr_graph **copy);
 
 // As `lnr_graph_extract`, on arguments that are there.
 LNR_MUST_USE lnr_status *lnr_graph_cut(const lnr_graph *graph, const char *const *inputs,

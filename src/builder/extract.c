@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "builder/builder.h"
-#include "builder/copy.h"
+#include "ir/copy.h"
 
 typedef struct cut {
     lnr_copier copier;

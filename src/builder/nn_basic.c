@@ -204,7 +204,7 @@ const lnr_function lnr_nn_basics[] = {
     {
         {
             FUNCTION("linear", LNR_NUMBERS),
-            .inputs = LNR_FORMALS({"x"}, {"w"}, {"bias", LNR_T, LNR_OPTIONAL}),
+            .inputs = LNR_FORMALS({"x"}, {"w"}, {"bias", LNR_T, LNR_OMISSIBLE}),
         },
         expand_linear,
     },
@@ -228,7 +228,7 @@ const lnr_function lnr_nn_basics[] = {
         {
             .name = "dropout",
             .inputs = LNR_FORMALS({"x"}),
-            .outputs = LNR_FORMALS({"y"}, {"mask", LNR_T, LNR_OPTIONAL}),
+            .outputs = LNR_FORMALS({"y"}, {"mask", LNR_T, LNR_OMISSIBLE}),
             .types = {LNR_ANY_DTYPE},
             TAKING(LNR_FLOAT("rate", 0.5F)),
         },

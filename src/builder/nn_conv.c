@@ -177,7 +177,7 @@ const lnr_function lnr_nn_convolutions[] = {
     {
         {
             .name = "conv2d",
-            .inputs = LNR_FORMALS({"x"}, {"w"}, {"bias", LNR_U, LNR_OPTIONAL}),
+            .inputs = LNR_FORMALS({"x"}, {"w"}, {"bias", LNR_U, LNR_OMISSIBLE}),
             .outputs = LNR_FORMALS({"y"}),
             .types = {LNR_NUMBERS, LNR_NUMBERS},
             .parameters = LNR_PARAMETERS(

@@ -297,12 +297,12 @@ static lnr_status *expand_layer_norm(lnr_nn_call *call) {
 // Rows --------------------------------------------------------------------------------------------
 
 // clang-format off
-#define NORM_INPUTS {"x"}, {"gamma", LNR_T, LNR_OPTIONAL}, {"beta", LNR_T, LNR_OPTIONAL}
+#define NORM_INPUTS {"x"}, {"gamma", LNR_T, LNR_OMISSIBLE}, {"beta", LNR_T, LNR_OMISSIBLE}
 // clang-format on
 #define NORM_PARAMETERS LNR_FLOAT("epsilon", 1e-5F), LNR_INT("center", 1), LNR_INT("scale", 1)
 
 static const lnr_formal norm_outputs[] = {
-    {"y"}, {"mean", LNR_T, LNR_OPTIONAL}, {"var", LNR_T, LNR_OPTIONAL}, {0}};
+    {"y"}, {"mean", LNR_T, LNR_OMISSIBLE}, {"var", LNR_T, LNR_OMISSIBLE}, {0}};
 
 const lnr_function lnr_nn_norms[] = {
     {

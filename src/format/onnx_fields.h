@@ -4,6 +4,7 @@
 #define LNR_FORMAT_ONNX_FIELDS_H
 
 #include "format/protobuf.h"
+#include "ir/dtype.h"
 
 enum {
     ONNX_MODEL_IR_VERSION = LNR_TAG(1, LNR_VARINT),
@@ -138,8 +139,7 @@ static inline int64_t lnr_onnx_opset(lnr_message model) {
 
 // One of ONNX's element types, which Lanner may lack.
 static inline lnr_dtype lnr_onnx_dtype(lnr_message message, uint32_t tag) {
-    uint64_t number = lnr_message_field(message, tag).bits;
-    return number < LNR_DTYPE_LIMIT ? (lnr_dtype)number : LNR_UNKNOWN_DTYPE;
+    return lnr_dtype_of_number((int64_t)lnr_message_field(message, tag).bits);
 }
 
 #endif

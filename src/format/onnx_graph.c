@@ -51,13 +51,52 @@ lnr_dtype lnr_onnx_declared_type(lnr_bytes extras, int *rank) {
     return lnr_onnx_dtype(tensor, ONNX_TENSOR_TYPE_ELEMENT);
 }
 
-// Whatever is not a tensor is left with an unknown type and rank.
+// Gives the outermost part of a type, and moves on to what that holds, if anything.
+static lnr_dtype peel(lnr_message *type, lnr_dtype *key) {
+    lnr_field sequence = lnr_message_field(*type, ONNX_TYPE_SEQUENCE);
+    lnr_field optional = lnr_message_field(*type, ONNX_TYPE_OPTIONAL);
+    lnr_field map = lnr_message_field(*type, ONNX_TYPE_MAP);
+    if (sequence.tag || optional.tag) {
+        *type = lnr_message_field(sequence.tag ? sequence.content : optional.content,
+                                  ONNX_CONTAINER_ELEMENT)
+                    .content;
+        return sequence.tag ? LNR_SEQUENCE : LNR_OPTIONAL;
+    }
+    if (map.tag) {
+        *key = lnr_onnx_dtype(map.content, ONNX_MAP_KEY);
+        *type = lnr_message_field(map.content, ONNX_MAP_VALUE).content;
+        return LNR_MAP;
+    }
+    return lnr_onnx_dtype(lnr_message_field(*type, ONNX_TYPE_TENSOR).content,
+                          ONNX_TENSOR_TYPE_ELEMENT);
+}
+
+lnr_dtype lnr_onnx_read_type(lnr_message type, lnr_contents *contents) {
+    enum { MOST = 1 + LNR_COUNT(contents->dtypes) };
+    lnr_dtype parts[MOST + 1] = {0};
+    *contents = (lnr_contents){0};
+    for (int count = 0; count < MOST;) {
+        lnr_dtype part = parts[count] = peel(&type, &parts[count + 1]);
+        if (!lnr_dtype_in(part, LNR_CONTAINERS)) {
+            memcpy(contents->dtypes, &parts[1], sizeof contents->dtypes);
+            return parts[0];
+        }
+        count += 1 + (part == LNR_MAP);
+    }
+    return LNR_UNKNOWN_DTYPE;
+}
+
 static lnr_status *read_port(lnr_onnx_scope *scope, lnr_message info, lnr_port *port) {
     lnr_message tensor = tensor_type_of(info);
     lnr_field shape = lnr_message_field(tensor, ONNX_TENSOR_TYPE_SHAPE);
     *port = (lnr_port){.name = lnr_onnx_keep(scope, lnr_onnx_string(info, ONNX_VALUE_INFO_NAME)),
-                       .dtype = lnr_onnx_dtype(tensor, ONNX_TENSOR_TYPE_ELEMENT),
                        .rank = LNR_UNKNOWN_RANK};
+    port->dtype =
+        lnr_onnx_read_type(lnr_message_field(info, ONNX_VALUE_INFO_TYPE).content, &port->contents);
+    if (lnr_dtype_in(port->dtype, LNR_CONTAINERS)) {
+        port->rank = 1;
+        port->sizes[0] = port->dtype == LNR_MAP ? 2 : -1;
+    }
     LNR_TRY(keep_info(scope, info, &port->extras));
     return shape.tag ? read_shape(scope, shape.content, port) : NULL;
 }
@@ -125,7 +164,7 @@ static lnr_status *read_input(lnr_onnx_scope *scope, lnr_message info) {
     } else {
         LNR_TRY(lnr_onnx_define(scope, name, &value));
     }
-    value->type = (lnr_type){.dtype = port->dtype, .rank = port->rank};
+    value->type = (lnr_type){port->dtype, port->rank, .contents = port->contents};
     port->input = value;
     return NULL;
 }

@@ -24,6 +24,8 @@ static const struct attribute_type {
     {5, ONNX_ATTRIBUTE_GRAPH, LNR_ATTRIBUTE_GRAPH},
     {6, ONNX_ATTRIBUTE_FLOATS, LNR_ATTRIBUTE_FLOATS},
     {7, ONNX_ATTRIBUTE_INTS, LNR_ATTRIBUTE_INTS},
+    {8, ONNX_ATTRIBUTE_STRINGS, LNR_ATTRIBUTE_STRINGS},
+    {13, ONNX_ATTRIBUTE_TYPE_PROTO, LNR_ATTRIBUTE_TYPE},
     {ONNX_KIND_SPARSE_TENSOR, ONNX_ATTRIBUTE_SPARSE_TENSOR, LNR_ATTRIBUTE_TENSOR},
 };
 
@@ -105,6 +107,28 @@ static const void *read_list(lnr_onnx_scope *scope, lnr_numbers numbers, size_t 
     return items;
 }
 
+static const lnr_string *read_strings(lnr_onnx_scope *scope, lnr_message message, int64_t *count) {
+    *count = lnr_message_count(message, ONNX_ATTRIBUTE_STRINGS);
+    lnr_string *items = LNR_ARENA_NEW(&scope->graph->arena, lnr_string, (size_t)*count);
+    lnr_field field;
+    for (int64_t i = 0;
+         items && i < *count && lnr_message_seek(&message, ONNX_ATTRIBUTE_STRINGS, &field); i++) {
+        items[i] =
+            (lnr_string){lnr_onnx_keep(scope, field.content.bytes), field.content.bytes.size};
+    }
+    return items;
+}
+
+static const lnr_dtype *read_type(lnr_onnx_scope *scope, lnr_message type, int64_t *count) {
+    lnr_contents contents;
+    lnr_dtype dtypes[1 + LNR_COUNT(contents.dtypes)] = {lnr_onnx_read_type(type, &contents)};
+    memcpy(&dtypes[1], contents.dtypes, sizeof contents.dtypes);
+    for (*count = 0; *count < (int64_t)LNR_COUNT(dtypes) && dtypes[*count];) {
+        ++*count;
+    }
+    return lnr_arena_copy(&scope->graph->arena, dtypes, (size_t)*count, sizeof *dtypes);
+}
+
 // Appends what the subgraph captures to `captures`.
 static lnr_status *read_subgraph(lnr_onnx_scope *scope, lnr_message message, lnr_graph **graph,
                                  lnr_onnx_capture ***captures) {
@@ -145,6 +169,12 @@ static lnr_status *read_value(lnr_onnx_scope *scope, lnr_message message, lnr_at
         return NULL;
     case LNR_ATTRIBUTE_INTS:
         attribute->integers = read_list(scope, numbers, sizeof(int64_t), &attribute->count);
+        return NULL;
+    case LNR_ATTRIBUTE_STRINGS:
+        attribute->strings = read_strings(scope, message, &attribute->count);
+        return NULL;
+    case LNR_ATTRIBUTE_TYPE:
+        attribute->type = read_type(scope, field.content, &attribute->count);
         return NULL;
     case LNR_ATTRIBUTE_TENSOR:
         return lnr_onnx_read_tensor(scope, field.content, type.tag == ONNX_ATTRIBUTE_SPARSE_TENSOR,

@@ -46,6 +46,9 @@ LNR_MUST_USE lnr_status *lnr_onnx_resolve(lnr_onnx_scope *scope, lnr_bytes name,
 LNR_MUST_USE lnr_status *lnr_onnx_read_tensor(lnr_onnx_scope *scope, lnr_message message,
                                               bool sparse, lnr_tensor **tensor);
 
+// Reads a TypeProto, but for its shape. One that Lanner cannot describe is unknown.
+lnr_dtype lnr_onnx_read_type(lnr_message type, lnr_contents *contents);
+
 // Fills the scope's empty graph from a GraphProto.
 LNR_MUST_USE lnr_status *lnr_onnx_read_graph(lnr_onnx_scope *scope, lnr_message message);
 

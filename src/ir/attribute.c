@@ -19,25 +19,48 @@ const lnr_attribute *lnr_node_attribute(const lnr_node *node, const char *name) 
     return find(node, name);
 }
 
-int64_t lnr_node_int(const lnr_node *node, const char *name) {
+// Gives one that is all zeros in the place of none.
+static const lnr_attribute *find_of_kind(const lnr_node *node, const char *name,
+                                         lnr_attribute_kind kind) {
+    static const lnr_attribute nothing;
     const lnr_attribute *found = find(node, name);
-    return found && found->kind == LNR_ATTRIBUTE_INT ? found->integer : 0;
+    return found && found->kind == kind ? found : &nothing;
+}
+
+int64_t lnr_node_int(const lnr_node *node, const char *name) {
+    return find_of_kind(node, name, LNR_ATTRIBUTE_INT)->integer;
 }
 
 float lnr_node_float(const lnr_node *node, const char *name) {
-    const lnr_attribute *found = find(node, name);
-    return found && found->kind == LNR_ATTRIBUTE_FLOAT ? found->real : 0;
+    return find_of_kind(node, name, LNR_ATTRIBUTE_FLOAT)->real;
 }
 
 const char *lnr_node_string(const lnr_node *node, const char *name) {
-    const lnr_attribute *found = find(node, name);
-    return found && found->kind == LNR_ATTRIBUTE_STRING ? found->string : "";
+    const char *string = find_of_kind(node, name, LNR_ATTRIBUTE_STRING)->string;
+    return string ? string : "";
 }
 
 lnr_ints lnr_node_ints(const lnr_node *node, const char *name) {
-    const lnr_attribute *found = find(node, name);
-    return found && found->kind == LNR_ATTRIBUTE_INTS ? (lnr_ints){found->integers, found->count}
-                                                      : (lnr_ints){0};
+    const lnr_attribute *found = find_of_kind(node, name, LNR_ATTRIBUTE_INTS);
+    return (lnr_ints){found->integers, found->count};
+}
+
+lnr_floats lnr_node_floats(const lnr_node *node, const char *name) {
+    const lnr_attribute *found = find_of_kind(node, name, LNR_ATTRIBUTE_FLOATS);
+    return (lnr_floats){found->reals, found->count};
+}
+
+lnr_strings lnr_node_strings(const lnr_node *node, const char *name) {
+    const lnr_attribute *found = find_of_kind(node, name, LNR_ATTRIBUTE_STRINGS);
+    return (lnr_strings){found->strings, found->count};
+}
+
+lnr_tensor *lnr_node_tensor(const lnr_node *node, const char *name) {
+    return find_of_kind(node, name, LNR_ATTRIBUTE_TENSOR)->tensor;
+}
+
+lnr_graph *lnr_node_subgraph(const lnr_node *node, const char *name) {
+    return find_of_kind(node, name, LNR_ATTRIBUTE_GRAPH)->graph;
 }
 
 void lnr_node_set_attribute(lnr_node *node, lnr_attribute attribute) {

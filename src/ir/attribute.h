@@ -10,6 +10,17 @@ typedef struct lnr_ints {
     int64_t count;
 } lnr_ints;
 
+typedef struct lnr_floats {
+    const float *items;
+    int64_t count;
+} lnr_floats;
+
+// Each string of an attribute ends in a zero too.
+typedef struct lnr_strings {
+    const lnr_string *items;
+    int64_t count;
+} lnr_strings;
+
 // Gives NULL if the node has no such attribute. A checked node has every one that has a default.
 const lnr_attribute *lnr_node_attribute(const lnr_node *node, const char *name);
 
@@ -18,6 +29,10 @@ int64_t lnr_node_int(const lnr_node *node, const char *name);
 float lnr_node_float(const lnr_node *node, const char *name);
 const char *lnr_node_string(const lnr_node *node, const char *name);
 lnr_ints lnr_node_ints(const lnr_node *node, const char *name);
+lnr_floats lnr_node_floats(const lnr_node *node, const char *name);
+lnr_strings lnr_node_strings(const lnr_node *node, const char *name);
+lnr_tensor *lnr_node_tensor(const lnr_node *node, const char *name);
+lnr_graph *lnr_node_subgraph(const lnr_node *node, const char *name);
 
 // Adds or replaces an attribute. Its name, string and list must last as long as the graph.
 void lnr_node_set_attribute(lnr_node *node, lnr_attribute attribute);

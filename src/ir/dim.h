@@ -34,7 +34,8 @@ lnr_dim lnr_dim_named(lnr_dim_pool *pool, const char *text);
 // Whether the dimension is an integer or one of the pool's expressions.
 bool lnr_dim_belongs_to(lnr_dim dim, const lnr_dim_pool *pool);
 
-// Makes a size, never negative, that equals only itself and cannot be evaluated.
+// Makes a size, never negative, that equals only itself and cannot be evaluated. Without a pool
+// it gives 0, for a caller that will not look at it.
 lnr_dim lnr_dim_unknown(lnr_dim_pool *pool);
 
 static inline lnr_dim lnr_dim_of(int64_t value) {

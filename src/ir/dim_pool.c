@@ -135,7 +135,7 @@ lnr_dim lnr_dim_find_symbol(lnr_dim_pool *pool, const char *name, size_t length)
 }
 
 lnr_dim lnr_dim_unknown(lnr_dim_pool *pool) {
-    return unknown_within(pool, any_size);
+    return pool ? unknown_within(pool, any_size) : lnr_dim_of(0);
 }
 
 lnr_dim lnr_dim_intern(lnr_dim_pool *pool, const lnr_polynomial *polynomial, lnr_bounds bounds) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-// Indexed by ONNX's number. A size of 0 marks a type that tensors cannot hold.
+// Indexed by ONNX's number.
 static const struct {
     const char *name;
     size_t size;
@@ -17,41 +17,61 @@ static const struct {
     {"int16", 2},
     {"int32", 4},
     {"int64", 8},
-    {"string", 0},
+    {"string", sizeof(lnr_string)},
     {"bool", 1},
     {"float16", 2},
     {"float64", 8},
     {"uint32", 4},
     {"uint64", 8},
-    {"complex64", 0},
-    {"complex128", 0},
+    {"complex64", 8},
+    {"complex128", 16},
     {"bfloat16", 2},
-    {"float8_e4m3fn", 0},
-    {"float8_e4m3fnuz", 0},
-    {"float8_e5m2", 0},
-    {"float8_e5m2fnuz", 0},
-    {"uint4", 0},
-    {"int4", 0},
-    {"float4_e2m1fn", 0},
-    {"float8_e8m0fnu", 0},
-    {"uint2", 0},
-    {"int2", 0},
-    {"float6_e2m3fn", 0},
-    {"float6_e3m2fn", 0},
+    {"float8_e4m3fn", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e5m2", 1},
+    {"float8_e5m2fnuz", 1},
+    {"uint4", 1},
+    {"int4", 1},
+    {"float4_e2m1fn", 1},
+    {"float8_e8m0fnu", 1},
+    {"uint2", 1},
+    {"int2", 1},
+    {"float6_e2m3fn", 1},
+    {"float6_e3m2fn", 1},
 };
 
 const char *lnr_dtype_name(lnr_dtype dtype) {
+    static const char *const containers[] = {"sequence", "map", "optional"};
+    if (lnr_dtype_in(dtype, LNR_CONTAINERS)) {
+        return containers[dtype - LNR_SEQUENCE];
+    }
     return dtypes[(size_t)dtype < LNR_COUNT(dtypes) ? dtype : 0].name;
 }
 
 size_t lnr_dtype_size(lnr_dtype dtype) {
-    return (size_t)dtype < LNR_COUNT(dtypes) ? dtypes[dtype].size : 0;
+    if ((size_t)dtype < LNR_COUNT(dtypes)) {
+        return dtypes[dtype].size;
+    }
+    return lnr_dtype_in(dtype, LNR_CONTAINERS) ? sizeof(lnr_tensor *) : 0;
+}
+
+lnr_phrase lnr_contents_phrase(lnr_dtype dtype, lnr_contents contents) {
+    lnr_phrase phrase = {0};
+    lnr_phrase_append(&phrase, "%s", lnr_dtype_name(dtype));
+    for (size_t i = 0; i < LNR_COUNT(contents.dtypes) && contents.dtypes[i]; i++) {
+        const char *joint = dtype == LNR_MAP                      ? "from"
+                            : lnr_dtype_in(dtype, LNR_CONTAINERS) ? "of"
+                                                                  : "to";
+        dtype = contents.dtypes[i];
+        lnr_phrase_append(&phrase, " %s %s", joint, lnr_dtype_name(dtype));
+    }
+    return phrase;
 }
 
 lnr_phrase lnr_dtypes_phrase(lnr_dtypes set) {
     lnr_phrase phrase = {0};
     while (set) {
-        lnr_dtype dtype = (lnr_dtype)__builtin_ctz(set);
+        lnr_dtype dtype = lnr_dtypes_first(set);
         set &= set - 1;
         const char *joint = !phrase.text[0] ? "" : set ? ", " : " or ";
         lnr_phrase_append(&phrase, "%s%s", joint, lnr_dtype_name(dtype));

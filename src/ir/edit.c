@@ -164,6 +164,41 @@ void lnr_node_remove(lnr_node *node) {
     node->removed = true;
 }
 
+static void rehome(lnr_graph *graph, lnr_value *value) {
+    if (value && value->graph != graph) {
+        value->graph = graph;
+        value->id = graph->value_count++;
+    }
+}
+
+void lnr_graph_inline(lnr_graph *subgraph, lnr_node *before, lnr_value *const *inputs) {
+    lnr_graph *graph = before->graph;
+    for (int i = 0; i < subgraph->input_count; i++) {
+        lnr_value_replace(subgraph->inputs[i].input, inputs[i]);
+    }
+    for (int i = 0; i < subgraph->output_count; i++) {
+        rehome(graph, subgraph->outputs[i].output.value);
+    }
+    for (lnr_node *node = subgraph->first; node; node = node->next) {
+        node->opset = (int)lnr_node_opset(node);
+        node->graph = graph;
+        node->id = graph->node_count++;
+        for (int i = 0; i < node->input_count; i++) {
+            rehome(graph, node->inputs[i].value);
+        }
+        for (int i = 0; i < node->output_count; i++) {
+            rehome(graph, node->outputs[i]);
+        }
+    }
+    if (subgraph->first) {
+        subgraph->first->previous = before->previous;
+        *(before->previous ? &before->previous->next : &graph->first) = subgraph->first;
+        subgraph->last->next = before;
+        before->previous = subgraph->last;
+    }
+    subgraph->first = subgraph->last = NULL;
+}
+
 lnr_node *lnr_node_following(const lnr_node *node) {
     lnr_node *next = node->next;
     while (next && next->removed) {

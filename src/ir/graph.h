@@ -62,6 +62,7 @@ struct lnr_node {
     int input_count, output_count, attribute_count;
     int id; // Below the graph's `node_count`: an index for side tables.
     bool removed;
+    bool upgraded;      // It is in its operator's newest form, whatever its opset.
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
     lnr_node *previous, *next;
@@ -77,6 +78,7 @@ struct lnr_port {
     int rank;                             // Or LNR_UNKNOWN_RANK.
     int64_t sizes[LNR_MAX_RANK];          // -1 where free.
     const char *size_names[LNR_MAX_RANK]; // NULL where unnamed.
+    lnr_contents contents;                // Of a container, whose own rank is 1.
     lnr_tensor *fallback;                 // An input's initializer.
     lnr_value *input;                     // The value that an input defines.
     lnr_use output;                       // The value that an output reads.
@@ -183,6 +185,11 @@ void lnr_node_set_output(lnr_node *node, int index, lnr_value *value);
 
 // Takes the node out of the graph. Nothing may still need its outputs.
 void lnr_node_remove(lnr_node *node);
+
+// Moves the nodes of a subgraph, as they were read, in front of `before`, which is a node of the
+// graph that owns it. They read `inputs` in the place of the subgraph's inputs. Afterwards the
+// subgraph's output ports lead to values of the outer graph, until the caller clears them.
+void lnr_graph_inline(lnr_graph *subgraph, lnr_node *before, lnr_value *const *inputs);
 
 // The next node that is still in the graph, also after one that has just been removed.
 lnr_node *lnr_node_following(const lnr_node *node);

@@ -50,6 +50,55 @@ lnr_status *lnr_tensor_allocate(lnr_tensor *tensor) {
     return allocate(tensor, LNR_OWNED);
 }
 
+static void copy_characters(lnr_arena *arena, lnr_string *strings, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        strings[i].data = lnr_arena_string(arena, strings[i].data, strings[i].size);
+    }
+}
+
+lnr_string *lnr_strings_copy(lnr_arena *arena, const lnr_string *strings, int64_t count) {
+    lnr_string *copies = lnr_arena_copy(arena, strings, (size_t)count, sizeof *copies);
+    copy_characters(arena, copies, copies ? count : 0);
+    return arena->exhausted ? NULL : copies;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): items are nested no deeper than `lnr_contents` allows.
+static void copy_pointees(lnr_arena *arena, const lnr_view *view) {
+    if (view->dtype == LNR_STRING) {
+        copy_characters(arena, view->data, lnr_view_count(view));
+    }
+    lnr_tensor **items = view->data;
+    for (int64_t i = lnr_dtype_in(view->dtype, LNR_CONTAINERS) ? lnr_view_count(view) : 0; i--;) {
+        lnr_view item = items[i]->view;
+        item.data = lnr_arena_copy(arena, item.data, (size_t)lnr_view_bytes(&item), 1);
+        items[i] = lnr_arena_copy(arena, &(lnr_tensor){item}, 1, sizeof(lnr_tensor));
+        if (!arena->exhausted) {
+            copy_pointees(arena, &item);
+        }
+    }
+}
+
+static void drop_pointees(lnr_tensor *tensor) {
+    if (tensor->pointees) {
+        lnr_arena_release(tensor->pointees);
+        lnr_free(tensor->pointees);
+        tensor->pointees = NULL;
+    }
+}
+
+lnr_status *lnr_tensor_own_pointees(lnr_tensor *tensor) {
+    if (!lnr_dtype_in(tensor->view.dtype, LNR_INDIRECT)) {
+        return NULL;
+    }
+    lnr_arena *arena = lnr_allocate_zeroed(1, sizeof *arena);
+    if (arena) {
+        copy_pointees(arena, &tensor->view);
+    }
+    drop_pointees(tensor);
+    tensor->pointees = arena;
+    return arena && !arena->exhausted ? NULL : lnr_out_of_memory();
+}
+
 lnr_status *lnr_tensor_own(lnr_tensor *tensor) {
     if (tensor->storage == LNR_OWNED || !tensor->view.data) {
         return NULL;
@@ -67,11 +116,16 @@ lnr_status *lnr_tensor_own(lnr_tensor *tensor) {
             lnr_file_evict(piece);
         }
     }
-    return NULL;
+    return lnr_tensor_own_pointees(tensor);
+}
+
+static size_t alignment_of(lnr_dtype dtype) {
+    bool is_pair = dtype == LNR_STRING || lnr_dtype_in(dtype, LNR_COMPLEX);
+    return (size_t)lnr_max((int64_t)lnr_dtype_size(dtype) / (1 + is_pair), 1);
 }
 
 static bool is_aligned(const void *data, lnr_dtype dtype) {
-    return (uintptr_t)data % (size_t)lnr_max((int64_t)lnr_dtype_size(dtype), 1) == 0;
+    return (uintptr_t)data % alignment_of(dtype) == 0;
 }
 
 lnr_status *lnr_tensor_align(lnr_tensor *tensor) {
@@ -89,6 +143,7 @@ void lnr_tensor_drop(lnr_tensor *tensor) {
             lnr_block_free(tensor->view.data, bytes);
         }
     }
+    drop_pointees(tensor);
     tensor->view.data = NULL;
     tensor->storage = LNR_BORROWED;
 }
@@ -136,7 +191,7 @@ lnr_status *lnr_tensor_wrap(lnr_dtype dtype, int rank, const int64_t *shape, con
     if (!data || !is_aligned(data, dtype)) {
         return lnr_fail(LNR_INVALID_ARGUMENT,
                         "the data of a %s tensor is %s, but must be at a multiple of %zu bytes",
-                        lnr_dtype_name(dtype), data ? "misaligned" : "NULL", lnr_dtype_size(dtype));
+                        lnr_dtype_name(dtype), data ? "misaligned" : "NULL", alignment_of(dtype));
     }
     local.view.data = (void *)data;
     return publish(&local, tensor);

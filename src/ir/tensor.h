@@ -3,6 +3,7 @@
 #ifndef LNR_IR_TENSOR_H
 #define LNR_IR_TENSOR_H
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "ir/view.h"
 
@@ -18,6 +19,7 @@ typedef enum lnr_storage {
 struct lnr_tensor {
     lnr_view view;
     lnr_storage storage;
+    lnr_arena *pointees; // If not NULL, it owns the characters or items that the elements lead to.
     // What only a loaded graph's tensors have, for when it is saved.
     bool is_sparse;      // Then the extras are the whole SparseTensorProto.
     lnr_bytes extras;    // Of its TensorProto.
@@ -36,8 +38,14 @@ LNR_MUST_USE lnr_status *lnr_tensor_allocate(lnr_tensor *tensor);
 // Makes a tensor for a caller, with the view's type and shape and unspecified values.
 LNR_MUST_USE lnr_status *lnr_tensor_create_like(const lnr_view *view, lnr_tensor **tensor);
 
-// Copies the elements, unless the tensor owns them already.
+// Copies the elements and all that they point at, unless the tensor owns them already.
 LNR_MUST_USE lnr_status *lnr_tensor_own(lnr_tensor *tensor);
+
+// Gives a tensor whose elements may be written its own copies of all that they point at.
+LNR_MUST_USE lnr_status *lnr_tensor_own_pointees(lnr_tensor *tensor);
+
+// Copies strings, and ends each with a zero. Gives NULL when memory has run out.
+lnr_string *lnr_strings_copy(lnr_arena *arena, const lnr_string *strings, int64_t count);
 
 // Copies the elements if they are not aligned for their type.
 LNR_MUST_USE lnr_status *lnr_tensor_align(lnr_tensor *tensor);

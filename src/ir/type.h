@@ -17,6 +17,7 @@ typedef struct lnr_type {
     const void *data;       // The elements, dense and aligned, if they are known.
     const lnr_dim *carried; // Or, for a small integer or bool tensor, expressions for them.
     lnr_dim shape[LNR_MAX_RANK];
+    lnr_contents contents; // Of a container, whose own rank is 1. Rules on integers do not see it.
 } lnr_type;
 
 // The type of a view. It says nothing of the elements.

@@ -116,7 +116,7 @@ int64_t lnr_view_offset(const lnr_view *view, int axes, int64_t index) {
     return axes > 0 ? offset + index * view->strides[0] : 0;
 }
 
-// `size` is a constant wherever this is inlined, so each memcpy is one move.
+// Where this is inlined with a constant `size`, each memcpy is one move.
 LNR_INLINE void copy_elements(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                               int64_t count, int64_t size) {
     for (int64_t i = 0; i < count; i++) {
@@ -134,8 +134,10 @@ void lnr_copy_row(void *to, int64_t to_stride, const void *from, int64_t from_st
         copy_elements(to, to_stride, from, from_stride, count, 8);
     } else if (size == 2) {
         copy_elements(to, to_stride, from, from_stride, count, 2);
-    } else {
+    } else if (size == 1) {
         copy_elements(to, to_stride, from, from_stride, count, 1);
+    } else {
+        copy_elements(to, to_stride, from, from_stride, count, size);
     }
 }
 

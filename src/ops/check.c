@@ -12,6 +12,8 @@ static const char *const kind_names[] = {
     [LNR_ATTRIBUTE_GRAPH] = "a graph",
     [LNR_ATTRIBUTE_FLOATS] = "a list of floats",
     [LNR_ATTRIBUTE_INTS] = "a list of integers",
+    [LNR_ATTRIBUTE_STRINGS] = "a list of strings",
+    [LNR_ATTRIBUTE_TYPE] = "a type",
     [LNR_ATTRIBUTE_DIMS] = "a list of sizes",
 };
 
@@ -23,17 +25,20 @@ static lnr_status *check_count(const lnr_formal *formals, int count, const char 
     return NULL;
 }
 
-static lnr_status *check_arity(const lnr_node *node) {
+static lnr_status *check_arity(lnr_node *node) {
     const lnr_op *op = node->op;
+    // Every kernel writes output 0, whether or not the file has a use for it.
+    if (node->output_count > 0 && !node->outputs[0] && op->outputs->flags & LNR_OMISSIBLE) {
+        lnr_node_set_output(node, 0, lnr_graph_add_value(node->graph, op->outputs->name));
+    }
     LNR_TRY(check_count(op->inputs, node->input_count, "input"));
     LNR_TRY(check_count(op->outputs, node->output_count, "output"));
     for (int i = 0, width = lnr_node_input_width(node); i < width; i++) {
         const lnr_formal *formal = lnr_formal_at(op->inputs, i);
-        if (!lnr_node_input(node, i) && !(formal->flags & LNR_OPTIONAL)) {
+        if (!lnr_node_input(node, i) && !(formal->flags & LNR_OMISSIBLE)) {
             return lnr_refuse("input %d (%s) is missing", i, formal->name);
         }
     }
-    // Every kernel writes output 0, whether or not the file has a use for it.
     return lnr_node_output(node, 0) ? NULL : lnr_refuse("its first output is missing");
 }
 
@@ -90,11 +95,11 @@ static lnr_status *check_dtypes(const lnr_node *node) {
                             found, lnr_dtypes_phrase(node->op->types[formal->type]).text);
         }
         const lnr_value *binder = binders[formal->type];
-        if (binder && binder->type.dtype != input->type.dtype) {
+        if (!(formal->flags & LNR_UNTIED) && binder && binder->type.dtype != input->type.dtype) {
             return lnr_refuse("\"%s\" is %s and \"%s\" is %s, but they must have one type",
                               binder->name, lnr_dtype_name(binder->type.dtype), input->name, found);
         }
-        binders[formal->type] = input;
+        binders[formal->type] = formal->flags & LNR_UNTIED ? binder : input;
     }
     return NULL;
 }
@@ -150,7 +155,7 @@ static lnr_status *check_output(const lnr_node *node, int index, const lnr_type 
 }
 
 static bool applies_rule(const lnr_infer *infer) {
-    return infer->node->input_count == 0 || infer->inputs[0]->rank != LNR_UNKNOWN_RANK ||
+    return !lnr_node_input(infer->node, 0) || infer->inputs[0]->rank != LNR_UNKNOWN_RANK ||
            infer->node->op->flags & LNR_ANY_RANK;
 }
 

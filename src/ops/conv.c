@@ -105,7 +105,7 @@ const lnr_op lnr_conv_ops[] = {
     {
         .name = "Conv",
         .since = 1,
-        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS(CONV_PARAMETERS),
@@ -116,7 +116,7 @@ const lnr_op lnr_conv_ops[] = {
     {
         .name = "ConvTranspose",
         .since = 1,
-        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS),
@@ -128,8 +128,8 @@ const lnr_op lnr_conv_ops[] = {
     {
         .name = "ConvInteger",
         .since = 10,
-        .inputs = LNR_FORMALS({"x"}, {"w", LNR_U}, {"x_zero_point", LNR_T, LNR_OPTIONAL},
-                              {"w_zero_point", LNR_U, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"x"}, {"w", LNR_U}, {"x_zero_point", LNR_T, LNR_OMISSIBLE},
+                              {"w_zero_point", LNR_U, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"y", LNR_V}),
         .types = {LNR_QUANTIZED, LNR_QUANTIZED, LNR_ONLY(LNR_INT32)},
         .parameters = LNR_PARAMETERS(CONV_PARAMETERS),
@@ -140,8 +140,8 @@ const lnr_op lnr_conv_ops[] = {
     {
         .name = "lanner.Conv",
         .since = 1,
-        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OPTIONAL},
-                              {"residual", LNR_T, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE},
+                              {"residual", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS),

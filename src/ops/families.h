@@ -18,5 +18,6 @@ extern const lnr_op lnr_conv_ops[];
 extern const lnr_op lnr_pool_ops[];
 extern const lnr_op lnr_normalize_ops[];
 extern const lnr_op lnr_resize_ops[];
+extern const lnr_op lnr_search_ops[];
 
 #endif

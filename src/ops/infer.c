@@ -8,8 +8,10 @@ void lnr_infer_start(const lnr_infer *infer) {
     const lnr_node *node = infer->node;
     lnr_dtype bound[LNR_TYPE_VARIABLES] = {0};
     for (int i = 0; i < node->input_count; i++) {
-        if (infer->inputs[i] && infer->inputs[i]->dtype != LNR_UNKNOWN_DTYPE) {
-            bound[lnr_node_formal(node, i)->type] = infer->inputs[i]->dtype;
+        const lnr_formal *formal = lnr_node_formal(node, i);
+        if (infer->inputs[i] && infer->inputs[i]->dtype != LNR_UNKNOWN_DTYPE &&
+            !(formal->flags & LNR_UNTIED)) {
+            bound[formal->type] = infer->inputs[i]->dtype;
         }
     }
     for (int i = 0, width = lnr_node_output_width(node); i < width; i++) {
@@ -17,10 +19,11 @@ void lnr_infer_start(const lnr_infer *infer) {
         lnr_dtypes allowed = node->op->types[variable];
         bool only_one = allowed && !(allowed & (allowed - 1));
         lnr_type *output = &infer->outputs[i];
-        output->dtype = only_one ? (lnr_dtype)__builtin_ctz(allowed) : bound[variable];
+        output->dtype = only_one ? lnr_dtypes_first(allowed) : bound[variable];
         output->rank = LNR_UNKNOWN_RANK;
         output->data = NULL;
         output->carried = NULL;
+        output->contents = (lnr_contents){0};
     }
 }
 

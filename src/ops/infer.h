@@ -23,7 +23,7 @@ struct lnr_infer {
     // unknown rank, and with its element type if its variable is bound or allows only one.
     lnr_type *outputs;
 
-    // For `lnr_dim_unknown`. NULL on integers, when nothing is unknown.
+    // For `lnr_dim_unknown`. NULL on integers.
     lnr_dim_pool *dims;
 };
 

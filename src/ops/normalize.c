@@ -255,8 +255,8 @@ const lnr_op lnr_normalize_ops[] = {
         .flags = LNR_ANY_RANK,
         .inputs = LNR_FORMALS({"X"}, {"scale", LNR_U}, {"B", LNR_U}, {"input_mean", LNR_V},
                               {"input_var", LNR_V}),
-        .outputs = LNR_FORMALS({"Y"}, {"running_mean", LNR_V, LNR_OPTIONAL},
-                               {"running_var", LNR_V, LNR_OPTIONAL}),
+        .outputs = LNR_FORMALS({"Y"}, {"running_mean", LNR_V, LNR_OMISSIBLE},
+                               {"running_var", LNR_V, LNR_OMISSIBLE}),
         .types = {LNR_FLOATS, LNR_FLOATS, LNR_FLOATS},
         .parameters =
             LNR_PARAMETERS(EPSILON, LNR_FLOAT("momentum", 0.9f), LNR_INT("training_mode", 0)),
@@ -289,9 +289,9 @@ const lnr_op lnr_normalize_ops[] = {
         .name = "LayerNormalization",
         .since = 1,
         .flags = LNR_ANY_RANK,
-        .inputs = LNR_FORMALS({"X"}, {"Scale"}, {"B", LNR_T, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"X"}, {"Scale"}, {"B", LNR_T, LNR_OMISSIBLE}),
         .outputs =
-            LNR_FORMALS({"Y"}, {"Mean", LNR_U, LNR_OPTIONAL}, {"InvStdDev", LNR_U, LNR_OPTIONAL}),
+            LNR_FORMALS({"Y"}, {"Mean", LNR_U, LNR_OMISSIBLE}, {"InvStdDev", LNR_U, LNR_OMISSIBLE}),
         .types = {LNR_FLOATS, LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_BFLOAT16)},
         .parameters = LNR_PARAMETERS(LNR_INT("axis", -1), EPSILON, STASH_TYPE),
         .infer = infer_layer_norm,

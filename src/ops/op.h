@@ -10,15 +10,25 @@
 #define LNR_NEWEST_OPSET 29
 
 typedef struct lnr_infer lnr_infer;
+typedef struct lnr_expansion lnr_expansion;
 
 // Formals that name the same variable have the same element type.
-typedef enum lnr_type_variable { LNR_T, LNR_U, LNR_V, LNR_W, LNR_TYPE_VARIABLES } lnr_type_variable;
+typedef enum lnr_type_variable {
+    LNR_T,
+    LNR_U,
+    LNR_V,
+    LNR_W,
+    LNR_X,
+    LNR_Y,
+    LNR_TYPE_VARIABLES
+} lnr_type_variable;
 
 enum lnr_formal_flag {
-    LNR_OPTIONAL = 1 << 0,
+    LNR_OMISSIBLE = 1 << 0,
     LNR_VARIADIC = 1 << 1,      // The last formal stands for one or more.
     LNR_DECIDES_SHAPE = 1 << 2, // The shape rule, or the view, reads this input's elements.
     LNR_SHAPE_ONLY = 1 << 3,    // Nothing reads this input's elements.
+    LNR_UNTIED = 1 << 4,        // Each actual may have any of the variable's types.
 };
 
 // One input or output in an operator's signature.
@@ -45,11 +55,16 @@ enum lnr_op_flag {
     // The shape rule has something to say when input 0 has an unknown rank. Without this it is not
     // called then, and the outputs get their element types alone.
     LNR_ANY_RANK = 1 << 2,
+    // Only the kernel can tell the outputs' shapes, so it makes them itself, with `lnr_call_make`.
+    // On integers the rule still checks the inputs, and what it says of the outputs is ignored.
+    LNR_SIZED_BY_DATA = 1 << 3,
+    // The same inputs may give other outputs next time, so a node is neither folded nor merged.
+    LNR_IMPURE = 1 << 4,
 };
 
 typedef struct lnr_op {
     const char *name; // With its domain, unless that is the standard one.
-    int since;        // The first opset that has it.
+    int since;        // The first opset that has it, or 0 outside the standard domain.
     int until;        // The last opset that has it, or 0.
     unsigned flags;
     const lnr_formal *inputs;
@@ -79,6 +94,10 @@ typedef struct lnr_op {
     // data it may read only what decides shapes. Such an operator needs no kernel of its own.
     int64_t (*view)(const lnr_node *node, const lnr_view *const *inputs, int index,
                     lnr_view *output);
+
+    // Optional. When a session loads an inferred node, spells it out in simpler operators: see
+    // ops/expand.h. An operator that always does so needs no kernel.
+    void (*expand)(lnr_expansion *expansion);
 } lnr_op;
 
 // The lists in a row, and the rows of a family, end in an entry without a name.
@@ -114,6 +133,10 @@ int lnr_node_output_width(const lnr_node *node);
 
 // The formal that describes input `index` of a checked node.
 const lnr_formal *lnr_node_formal(const lnr_node *node, int index);
+
+// Whether a checked node's outputs are plain elements, of shapes that its rule gives, which the
+// same inputs always lead to. Only such a node may be computed ahead of a run.
+bool lnr_node_is_foldable(const lnr_node *node);
 
 // Counts a negative axis from the end, once a shape rule has accepted it.
 static inline int lnr_axis(int64_t axis, int rank) {

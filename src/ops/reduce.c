@@ -102,7 +102,7 @@ static lnr_status *infer_cumulative(lnr_infer *infer) {
 
 #define REDUCTION(op_name, dtypes)                                                                 \
     .name = (op_name), .since = 1, .flags = LNR_ANY_RANK,                                          \
-    .inputs = LNR_FORMALS({"data", LNR_T}, {"axes", LNR_U, LNR_OPTIONAL | LNR_DECIDES_SHAPE}),     \
+    .inputs = LNR_FORMALS({"data", LNR_T}, {"axes", LNR_U, LNR_OMISSIBLE | LNR_DECIDES_SHAPE}),    \
     .outputs = LNR_FORMALS({"reduced", LNR_T}), .types = {dtypes, LNR_ONLY(LNR_INT64)},            \
     .parameters = LNR_PARAMETERS(LNR_INT("keepdims", 1), LNR_INT("noop_with_empty_axes", 0)),      \
     .upgrade = upgrade_reduce, .infer = infer_reduce

@@ -314,7 +314,7 @@ const lnr_op lnr_reshape_ops[] = {
     {
         RESHAPE("Squeeze"),
         .flags = LNR_RESHAPES,
-        .inputs = LNR_FORMALS({"data", LNR_T}, {"axes", LNR_U, LNR_OPTIONAL | LNR_DECIDES_SHAPE}),
+        .inputs = LNR_FORMALS({"data", LNR_T}, {"axes", LNR_U, LNR_OMISSIBLE | LNR_DECIDES_SHAPE}),
         .upgrade = upgrade_axes,
         .infer = infer_squeeze,
     },
@@ -328,9 +328,9 @@ const lnr_op lnr_reshape_ops[] = {
     {
         .name = "Dropout",
         .since = 1,
-        .inputs = LNR_FORMALS({"data", LNR_T}, {"ratio", LNR_U, LNR_OPTIONAL},
-                              {"training_mode", LNR_V, LNR_OPTIONAL}),
-        .outputs = LNR_FORMALS({"output", LNR_T}, {"mask", LNR_V, LNR_OPTIONAL}),
+        .inputs = LNR_FORMALS({"data", LNR_T}, {"ratio", LNR_U, LNR_OMISSIBLE},
+                              {"training_mode", LNR_V, LNR_OMISSIBLE}),
+        .outputs = LNR_FORMALS({"output", LNR_T}, {"mask", LNR_V, LNR_OMISSIBLE}),
         .types = {LNR_FLOATS, LNR_FLOATS, LNR_ONLY(LNR_BOOL)},
         .parameters = LNR_PARAMETERS(LNR_MAYBE("seed", INT)),
         .upgrade = upgrade_dropout,

@@ -323,9 +323,9 @@ const lnr_op lnr_resize_ops[] = {
     {
         .name = "Resize",
         .since = 10,
-        .inputs = LNR_FORMALS({"X"}, {"roi", LNR_U, LNR_OPTIONAL},
-                              {"scales", LNR_V, LNR_OPTIONAL | LNR_DECIDES_SHAPE},
-                              {"sizes", LNR_W, LNR_OPTIONAL | LNR_DECIDES_SHAPE}),
+        .inputs = LNR_FORMALS({"X"}, {"roi", LNR_U, LNR_OMISSIBLE},
+                              {"scales", LNR_V, LNR_OMISSIBLE | LNR_DECIDES_SHAPE},
+                              {"sizes", LNR_W, LNR_OMISSIBLE | LNR_DECIDES_SHAPE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_ANY_DTYPE, LNR_FLOATS, LNR_ONLY(LNR_FLOAT32), LNR_ONLY(LNR_INT64)},
         .parameters = LNR_PARAMETERS(

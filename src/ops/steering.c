@@ -75,7 +75,7 @@ lnr_status *lnr_infer_dtype(int64_t number, lnr_dtype *dtype) {
     if (number <= LNR_UNKNOWN_DTYPE || number >= LNR_DTYPE_LIMIT) {
         return lnr_refuse("%" PRId64 " is not an element type", number);
     }
-    *dtype = (lnr_dtype)number;
+    *dtype = lnr_dtype_of_number(number);
     if (!lnr_dtype_in(*dtype, LNR_ANY_DTYPE)) {
         return lnr_fail(LNR_UNSUPPORTED, "element type %" PRId64 " (%s) is not supported", number,
                         lnr_dtype_name(*dtype));

@@ -298,8 +298,8 @@ const lnr_op lnr_strided_ops[] = {
         .since = 1,
         .inputs = LNR_FORMALS({"data", LNR_T}, {"starts", LNR_U, LNR_DECIDES_SHAPE},
                               {"ends", LNR_U, LNR_DECIDES_SHAPE},
-                              {"axes", LNR_U, LNR_OPTIONAL | LNR_DECIDES_SHAPE},
-                              {"steps", LNR_U, LNR_OPTIONAL | LNR_DECIDES_SHAPE}),
+                              {"axes", LNR_U, LNR_OMISSIBLE | LNR_DECIDES_SHAPE},
+                              {"steps", LNR_U, LNR_OMISSIBLE | LNR_DECIDES_SHAPE}),
         .outputs = LNR_FORMALS({"output", LNR_T}),
         .types = {LNR_ANY_DTYPE, LNR_INDICES},
         .upgrade = upgrade_slice,
@@ -318,7 +318,8 @@ const lnr_op lnr_strided_ops[] = {
     {
         .name = "Split",
         .since = 1,
-        .inputs = LNR_FORMALS({"input", LNR_T}, {"split", LNR_U, LNR_OPTIONAL | LNR_DECIDES_SHAPE}),
+        .inputs =
+            LNR_FORMALS({"input", LNR_T}, {"split", LNR_U, LNR_OMISSIBLE | LNR_DECIDES_SHAPE}),
         .outputs = LNR_FORMALS({"outputs", LNR_T, LNR_VARIADIC}),
         .types = {LNR_ANY_DTYPE, LNR_ONLY(LNR_INT64)},
         .parameters = LNR_PARAMETERS(LNR_INT("axis", 0), LNR_MAYBE("num_outputs", INT)),

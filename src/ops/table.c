@@ -2,11 +2,24 @@
 
 #include "ops/families.h"
 
+// clang-format off
 static const lnr_op *const families[] = {
-    lnr_binary_ops, lnr_generate_ops,  lnr_reshape_ops,   lnr_strided_ops, lnr_matmul_ops,
-    lnr_conv_ops,   lnr_gather_ops,    lnr_rearrange_ops, lnr_unary_ops,   lnr_reduce_ops,
-    lnr_pool_ops,   lnr_normalize_ops, lnr_resize_ops,
+    lnr_binary_ops,
+    lnr_generate_ops,
+    lnr_reshape_ops,
+    lnr_strided_ops,
+    lnr_matmul_ops,
+    lnr_conv_ops,
+    lnr_gather_ops,
+    lnr_rearrange_ops,
+    lnr_unary_ops,
+    lnr_reduce_ops,
+    lnr_pool_ops,
+    lnr_normalize_ops,
+    lnr_resize_ops,
+    lnr_search_ops,
 };
+// clang-format on
 
 const lnr_op *lnr_op_find(const char *name) {
     for (size_t i = 0; i < LNR_COUNT(families); i++) {
@@ -53,6 +66,15 @@ const lnr_parameter *lnr_op_parameter(const lnr_op *op, const char *name) {
         }
     }
     return NULL;
+}
+
+bool lnr_node_is_foldable(const lnr_node *node) {
+    for (int i = 0; i < node->output_count; i++) {
+        if (node->outputs[i] && lnr_dtype_in(node->outputs[i]->type.dtype, LNR_INDIRECT)) {
+            return false;
+        }
+    }
+    return !(node->op->flags & (LNR_SIZED_BY_DATA | LNR_IMPURE));
 }
 
 int lnr_node_choice(const lnr_node *node, const char *name) {

@@ -77,6 +77,9 @@ static lnr_status *check_version(const lnr_node *node) {
     if (!op) {
         return lnr_fail(LNR_UNSUPPORTED, "the operator is not supported");
     }
+    if (op->since == 0) {
+        return NULL;
+    }
     LNR_TRY(check_opset(opset));
     if (opset < op->since && !predates_its_opset(node)) {
         return lnr_fail(LNR_INVALID_GRAPH,
@@ -98,7 +101,7 @@ lnr_status *lnr_node_check_version(const lnr_node *node) {
 
 static lnr_status *check(const lnr_graph *graph, const tally *tallies) {
     LNR_TRY(check_operators(tallies));
-    LNR_TRY(check_opset(graph->opset));
+    LNR_TRY(graph->opset ? check_opset(graph->opset) : NULL);
     LNR_EACH_NODE (node, graph) {
         LNR_TRY(lnr_node_check_version(node));
     }

@@ -173,7 +173,8 @@ static void fold_carried(lnr_editor *editor, lnr_node *node) {
 void lnr_fold_node(lnr_editor *editor, lnr_node *node) {
     if (!has_constant_inputs(node)) {
         fold_carried(editor, node);
-    } else if (is_worth_evaluating(editor, node) && !reshape_in_place(editor, node)) {
+    } else if (lnr_node_is_foldable(node) && is_worth_evaluating(editor, node) &&
+               !reshape_in_place(editor, node)) {
         evaluate(editor, node);
     }
 }

@@ -2,6 +2,7 @@
 // their types.
 
 #include "base/map.h"
+#include "ops/expand.h"
 #include "passes/rewrites.h"
 
 static lnr_status *check_dtype(const char *role, const char *name, lnr_dtype dtype) {
@@ -28,7 +29,7 @@ static lnr_status *check_constant(const lnr_value *value) {
 static lnr_status *import_input(lnr_graph *graph, lnr_port *port, lnr_map *names) {
     LNR_TRY(check_dtype("input", port->name, port->dtype));
     lnr_type *type = &port->input->type;
-    *type = (lnr_type){port->dtype, port->rank};
+    *type = (lnr_type){port->dtype, port->rank, .contents = port->contents};
     for (int axis = 0; axis < port->rank; axis++) {
         lnr_dim *size = &type->shape[axis];
         if (port->sizes[axis] >= 0) {
@@ -80,6 +81,7 @@ static lnr_status *import_output(lnr_port *port, const lnr_map *names) {
                         port->name, lnr_dtype_name(port->dtype), lnr_dtype_name(value->type.dtype));
     }
     port->dtype = value->type.dtype;
+    port->contents = value->type.contents;
     complete_sizes(port, &value->type, names);
     return NULL;
 }
@@ -94,23 +96,37 @@ static lnr_status *upgrade(lnr_node *node) {
     return op->upgrade ? op->upgrade(node, lnr_node_opset(node)) : NULL;
 }
 
-lnr_status *lnr_node_upgrade(lnr_node *node) {
-    return lnr_node_blame(node, upgrade(node));
+static lnr_node *first_after(const lnr_graph *graph, const lnr_node *previous) {
+    return previous ? previous->next : graph->first;
 }
 
-static void import_node(lnr_editor *editor, lnr_node *original, lnr_rewrite *simplify) {
-    lnr_node *previous = original->previous, *end = original->next;
-    lnr_edit_check(editor, lnr_node_upgrade(original));
-
-    // The upgrade may have left any number of nodes in the place of the one.
-    lnr_node *node = previous ? previous->next : editor->graph->first;
-    while (node != end && !editor->status) {
-        lnr_node *next = node->next;
-        if (lnr_edit_check(editor, lnr_node_infer(node)) && simplify) {
-            simplify(editor, node);
-        }
-        node = next;
+lnr_status *lnr_node_upgrade(lnr_node *node) {
+    const lnr_node *previous = node->previous, *end = node->next;
+    LNR_TRY(lnr_node_blame(node, upgrade(node)));
+    for (node = first_after(node->graph, previous); node != end; node = node->next) {
+        node->upgraded = true;
     }
+    return NULL;
+}
+
+// Takes a node one step on, and gives the node to go on with. An upgrade or an expansion may leave
+// any number of nodes in the place of the one.
+static lnr_node *import_node(lnr_editor *editor, lnr_node *node, lnr_rewrite *simplify) {
+    lnr_node *previous = node->previous, *next = node->next;
+    if (!node->upgraded) {
+        lnr_edit_check(editor, lnr_node_upgrade(node));
+        return first_after(editor->graph, previous);
+    }
+    if (lnr_edit_check(editor, lnr_node_infer(node)) && node->op->expand && !editor->for_saving) {
+        lnr_edit_check(editor, lnr_node_expand(node));
+    }
+    if (node->removed) {
+        return first_after(editor->graph, previous);
+    }
+    if (simplify && !editor->status) {
+        simplify(editor, node);
+    }
+    return next;
 }
 
 void lnr_import(lnr_editor *editor, lnr_rewrite *simplify) {
@@ -119,9 +135,8 @@ void lnr_import(lnr_editor *editor, lnr_rewrite *simplify) {
     for (int i = 0; i < graph->input_count && !editor->status; i++) {
         lnr_edit_check(editor, import_input(graph, &graph->inputs[i], &names));
     }
-    for (lnr_node *node = graph->first, *next; node && !editor->status; node = next) {
-        next = node->next;
-        import_node(editor, node, simplify);
+    for (lnr_node *node = graph->first; node && !editor->status;) {
+        node = import_node(editor, node, simplify);
     }
     for (int i = 0; i < graph->output_count && !editor->status; i++) {
         lnr_edit_check(editor, import_output(&graph->outputs[i], &names));

@@ -89,6 +89,9 @@ static bool describe_attribute(catalog *seen, const lnr_attribute *attribute) {
 }
 
 static bool describe_node(catalog *seen, const lnr_node *node) {
+    if (node->op->flags & LNR_IMPURE) {
+        return false;
+    }
     write_int(seen, (intptr_t)node->op);
     write_int(seen, node->input_count);
     for (int i = 0; i < node->input_count; i++) {

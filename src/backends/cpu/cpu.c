@@ -5,19 +5,31 @@
 #include "backends/cpu/work.h"
 #include "base/system.h"
 
-extern const lnr_kernel lnr_cpu_matmul_kernels[], lnr_cpu_depthwise_kernels[],
-    lnr_cpu_winograd_kernels[], lnr_cpu_conv_kernels[], lnr_cpu_pool_kernels[],
-    lnr_cpu_elementwise_kernels[], lnr_cpu_normalize_kernels[], lnr_cpu_reduce_kernels[],
-    lnr_cpu_move_kernels[];
+extern const lnr_kernel lnr_cpu_matmul_kernels[];
+extern const lnr_kernel lnr_cpu_depthwise_kernels[];
+extern const lnr_kernel lnr_cpu_winograd_kernels[];
+extern const lnr_kernel lnr_cpu_conv_kernels[];
+extern const lnr_kernel lnr_cpu_pool_kernels[];
+extern const lnr_kernel lnr_cpu_elementwise_kernels[];
+extern const lnr_kernel lnr_cpu_normalize_kernels[];
+extern const lnr_kernel lnr_cpu_reduce_kernels[];
+extern const lnr_kernel lnr_cpu_move_kernels[];
 
 // The first kernel that takes a node gets it, so the general convolution follows the special ones.
+// clang-format off
 static const lnr_kernel *const families[] = {
-    lnr_cpu_matmul_kernels,    lnr_cpu_depthwise_kernels,
-    lnr_cpu_winograd_kernels,  lnr_cpu_conv_kernels,
-    lnr_cpu_pool_kernels,      lnr_cpu_elementwise_kernels,
-    lnr_cpu_normalize_kernels, lnr_cpu_reduce_kernels,
-    lnr_cpu_move_kernels,      NULL,
+    lnr_cpu_matmul_kernels,
+    lnr_cpu_depthwise_kernels,
+    lnr_cpu_winograd_kernels,
+    lnr_cpu_conv_kernels,
+    lnr_cpu_pool_kernels,
+    lnr_cpu_elementwise_kernels,
+    lnr_cpu_normalize_kernels,
+    lnr_cpu_reduce_kernels,
+    lnr_cpu_move_kernels,
+    NULL,
 };
+// clang-format on
 
 lnr_status *lnr_cpu_backend_create(lnr_arena *arena, const lnr_backend **backend,
                                    const char **isa) {

@@ -4,11 +4,22 @@
 
 #include "backends/reference/families.h"
 
+// clang-format off
 static const lnr_kernel *const families[] = {
-    lnr_reference_unary_kernels,     lnr_reference_binary_kernels, lnr_reference_reduce_kernels,
-    lnr_reference_generate_kernels,  lnr_reference_gather_kernels, lnr_reference_rearrange_kernels,
-    lnr_reference_matmul_kernels,    lnr_reference_conv_kernels,   lnr_reference_pool_kernels,
-    lnr_reference_normalize_kernels, lnr_reference_resize_kernels, NULL,
+    lnr_reference_unary_kernels,
+    lnr_reference_binary_kernels,
+    lnr_reference_reduce_kernels,
+    lnr_reference_generate_kernels,
+    lnr_reference_gather_kernels,
+    lnr_reference_rearrange_kernels,
+    lnr_reference_matmul_kernels,
+    lnr_reference_conv_kernels,
+    lnr_reference_pool_kernels,
+    lnr_reference_normalize_kernels,
+    lnr_reference_resize_kernels,
+    lnr_reference_search_kernels,
+    NULL,
 };
+// clang-format on
 
 const lnr_backend lnr_reference_backend = {.name = "reference", .families = families};

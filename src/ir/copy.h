@@ -1,9 +1,13 @@
-// The steps of copying one graph into another, which a whole copy and a part share.
+// Copies a graph, whole or step by step.
 
-#ifndef LNR_BUILDER_COPY_H
-#define LNR_BUILDER_COPY_H
+#ifndef LNR_IR_COPY_H
+#define LNR_IR_COPY_H
 
 #include "ir/graph.h"
+
+// Copies a graph as a reader would have given it, without inferred types. Large tensors are
+// borrowed from the original until the copy is detached.
+LNR_MUST_USE lnr_status *lnr_graph_copy(const lnr_graph *graph, lnr_graph **copy);
 
 typedef struct lnr_copier {
     const lnr_graph *source;

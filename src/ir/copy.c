@@ -1,9 +1,8 @@
 // Copies graphs. Running out of memory marks the target, as any edit does.
 
-#include "builder/copy.h"
+#include "ir/copy.h"
 
 #include "base/memory.h"
-#include "builder/builder.h"
 
 static const char *copy_string(lnr_graph *graph, const char *text) {
     const char *copy = text ? lnr_arena_string(&graph->arena, text, strlen(text)) : NULL;
@@ -25,6 +24,7 @@ static lnr_tensor *copy_tensor(lnr_graph *graph, const lnr_tensor *tensor) {
     }
     *copy = *tensor;
     copy->storage = LNR_BORROWED;
+    copy->pointees = NULL;
     copy->extras = copy_bytes(graph, tensor->extras);
     copy->encoded = copy_tensor(graph, tensor->encoded);
     int64_t bytes = lnr_view_bytes(&copy->view);
@@ -61,6 +61,7 @@ static void copy_port(lnr_graph *graph, const lnr_port *port, lnr_port *copy) {
         copy->sizes[axis] = port->sizes[axis];
         copy->size_names[axis] = copy_string(graph, port->size_names[axis]);
     }
+    copy->contents = port->contents;
     copy->fallback = copy_tensor(graph, port->fallback);
     copy->extras = copy_bytes(graph, port->extras);
 }
@@ -71,7 +72,7 @@ void lnr_copy_input(lnr_copier *copier, const lnr_port *port) {
     copy_port(graph, port, copy);
     copy->input = copier->values[port->input->id] = lnr_graph_add_value(graph, copy->name);
     if (copy->input) {
-        copy->input->type = (lnr_type){port->dtype, port->rank};
+        copy->input->type = (lnr_type){port->dtype, port->rank, .contents = port->contents};
         copy->input->extras = copy_bytes(graph, port->input->extras);
     }
 }
@@ -155,6 +156,12 @@ lnr_status *lnr_attribute_copy(lnr_graph *graph, lnr_attribute *attribute) {
     case LNR_ATTRIBUTE_INTS:
         attribute->integers =
             lnr_arena_copy(&graph->arena, attribute->integers, count, sizeof(int64_t));
+        break;
+    case LNR_ATTRIBUTE_STRINGS:
+        attribute->strings = lnr_strings_copy(&graph->arena, attribute->strings, attribute->count);
+        break;
+    case LNR_ATTRIBUTE_TYPE:
+        attribute->type = lnr_arena_copy(&graph->arena, attribute->type, count, sizeof(lnr_dtype));
         break;
     case LNR_ATTRIBUTE_DIMS:
         attribute->dims = lnr_arena_copy(&graph->arena, attribute->dims, count, sizeof(lnr_dim));

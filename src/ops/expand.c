@@ -1,0 +1,94 @@
+// Adds the nodes of an expansion in front of the node that they replace.
+
+#include "ops/expand.h"
+
+#include "ir/copy.h"
+
+static bool is_healthy(lnr_expansion *expansion) {
+    if (!expansion->status) {
+        expansion->status = lnr_graph_status(expansion->node->graph);
+    }
+    return !expansion->status;
+}
+
+static lnr_node *start(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                       size_t input_count, int output_count) {
+    lnr_node *before = expansion->node;
+    lnr_node *node = is_healthy(expansion) ? lnr_graph_add_node(before->graph, before, op_name,
+                                                                (int)input_count, output_count)
+                                           : NULL;
+    if (node) {
+        node->name = lnr_node_name(before);
+        node->upgraded = true;
+        for (int i = 0; i < node->input_count; i++) {
+            lnr_node_set_input(node, i, inputs[i]);
+        }
+    }
+    return node;
+}
+
+void lnr_emit_several(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                      size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
+                      int output_count) {
+    lnr_node *node = start(expansion, op_name, inputs, input_count, output_count);
+    for (int i = 0; node && i < output_count; i++) {
+        lnr_node_set_output(node, i, lnr_graph_add_value(node->graph, node->name));
+    }
+    for (; is_healthy(expansion) && attributes && attributes->name; attributes++) {
+        lnr_attribute copy = *attributes;
+        expansion->status = lnr_attribute_copy(expansion->node->graph, &copy);
+        lnr_node_set_attribute(node, copy);
+    }
+    if (is_healthy(expansion)) {
+        expansion->status = lnr_node_infer(node);
+    }
+    for (int i = 0; i < output_count; i++) {
+        outputs[i] = node && !expansion->status ? node->outputs[i] : NULL;
+    }
+}
+
+lnr_value *lnr_emit(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                    size_t input_count, const lnr_attribute *attributes) {
+    lnr_value *output;
+    lnr_emit_several(expansion, op_name, inputs, input_count, attributes, &output, 1);
+    return output;
+}
+
+lnr_value *lnr_emit_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype) {
+    if (!value || value->type.dtype == dtype) {
+        return value;
+    }
+    return lnr_emit(expansion, "Cast", LNR_INPUTS(value), LNR_WITH(LNR_SET_INT("to", dtype)));
+}
+
+lnr_value *lnr_emit_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number) {
+    lnr_value *value = lnr_graph_add_constant(expansion->node->graph, dtype, 0, NULL, NULL);
+    if (value) {
+        lnr_store_float(dtype, value->constant->view.data, 0, number);
+    }
+    return value;
+}
+
+lnr_value *lnr_emit_ints(lnr_expansion *expansion, const int64_t *items, size_t count) {
+    return lnr_graph_add_constant(expansion->node->graph, LNR_INT64, 1, &(int64_t){(int64_t)count},
+                                  items);
+}
+
+// Through an Identity, so that the output stays the value that its readers know.
+void lnr_expansion_give(lnr_expansion *expansion, int index, lnr_value *value) {
+    lnr_value *output = lnr_node_output(expansion->node, index);
+    expansion->gave = true;
+    if (output) {
+        lnr_node_set_output(start(expansion, "Identity", &value, 1, 1), 0, output);
+    }
+}
+
+lnr_status *lnr_node_expand(lnr_node *node) {
+    lnr_expansion expansion = {node};
+    node->name = lnr_node_name(node);
+    node->op->expand(&expansion);
+    if (is_healthy(&expansion) && expansion.gave) {
+        lnr_node_remove(node);
+    }
+    return expansion.status;
+}
