@@ -27,9 +27,9 @@ static lnr_node *start(lnr_expansion *expansion, const char *op_name, lnr_value 
     return node;
 }
 
-void lnr_emit_several(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
-                      size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
-                      int output_count) {
+void lnr_expand_several(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                        size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
+                        int output_count) {
     lnr_node *node = start(expansion, op_name, inputs, input_count, output_count);
     for (int i = 0; node && i < output_count; i++) {
         lnr_node_set_output(node, i, lnr_graph_add_value(node->graph, node->name));
@@ -47,21 +47,21 @@ void lnr_emit_several(lnr_expansion *expansion, const char *op_name, lnr_value *
     }
 }
 
-lnr_value *lnr_emit(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
-                    size_t input_count, const lnr_attribute *attributes) {
+lnr_value *lnr_expand(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                      size_t input_count, const lnr_attribute *attributes) {
     lnr_value *output;
-    lnr_emit_several(expansion, op_name, inputs, input_count, attributes, &output, 1);
+    lnr_expand_several(expansion, op_name, inputs, input_count, attributes, &output, 1);
     return output;
 }
 
-lnr_value *lnr_emit_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype) {
+lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype) {
     if (!value || value->type.dtype == dtype) {
         return value;
     }
-    return lnr_emit(expansion, "Cast", LNR_INPUTS(value), LNR_WITH(LNR_SET_INT("to", dtype)));
+    return lnr_expand(expansion, "Cast", LNR_INPUTS(value), LNR_WITH(LNR_SET_INT("to", dtype)));
 }
 
-lnr_value *lnr_emit_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number) {
+lnr_value *lnr_expand_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number) {
     lnr_value *value = lnr_graph_add_constant(expansion->node->graph, dtype, 0, NULL, NULL);
     if (value) {
         lnr_store_float(dtype, value->constant->view.data, 0, number);
@@ -69,13 +69,13 @@ lnr_value *lnr_emit_scalar(lnr_expansion *expansion, lnr_dtype dtype, double num
     return value;
 }
 
-lnr_value *lnr_emit_ints(lnr_expansion *expansion, const int64_t *items, size_t count) {
+lnr_value *lnr_expand_ints(lnr_expansion *expansion, const int64_t *items, size_t count) {
     return lnr_graph_add_constant(expansion->node->graph, LNR_INT64, 1, &(int64_t){(int64_t)count},
                                   items);
 }
 
 // Through an Identity, so that the output stays the value that its readers know.
-void lnr_expansion_give(lnr_expansion *expansion, int index, lnr_value *value) {
+void lnr_expand_give(lnr_expansion *expansion, int index, lnr_value *value) {
     lnr_value *output = lnr_node_output(expansion->node, index);
     expansion->gave = true;
     if (output) {

@@ -1,7 +1,7 @@
 // What a row's `expand` spells its node out with.
 //
-//     lnr_value *gate = LNR_EMIT(expansion, "Sigmoid", x);
-//     lnr_expansion_give(expansion, 0, LNR_EMIT(expansion, "Mul", x, gate));
+//     lnr_value *gate = LNR_EXPAND(expansion, "Sigmoid", x);
+//     lnr_expand_give(expansion, 0, LNR_EXPAND(expansion, "Mul", x, gate));
 //
 // Nodes are written in their newest forms and inferred at once, so each value has its type. They
 // may have an `expand` of their own. A step that fails gives NULL, and so does every later one: an
@@ -22,29 +22,29 @@ struct lnr_expansion {
 
 // Adds a node and gives its only output. `inputs` and `attributes` are as for `lnr_build`, but are
 // of exactly the kinds that the row asks for. Lists are copied.
-lnr_value *lnr_emit(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
-                    size_t input_count, const lnr_attribute *attributes);
+lnr_value *lnr_expand(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                      size_t input_count, const lnr_attribute *attributes);
 
-#define LNR_EMIT(expansion, op_name, ...)                                                          \
-    lnr_emit(expansion, op_name, LNR_INPUTS(__VA_ARGS__), NULL)
+#define LNR_EXPAND(expansion, op_name, ...)                                                        \
+    lnr_expand(expansion, op_name, LNR_INPUTS(__VA_ARGS__), NULL)
 
 // The same for a node with several outputs.
-void lnr_emit_several(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
-                      size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
-                      int output_count);
+void lnr_expand_several(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                        size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
+                        int output_count);
 
 // Gives `value` itself if it has the type already.
-lnr_value *lnr_emit_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype);
+lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype);
 
 // Constants: a scalar, and an int64 vector.
-lnr_value *lnr_emit_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number);
-lnr_value *lnr_emit_ints(lnr_expansion *expansion, const int64_t *items, size_t count);
+lnr_value *lnr_expand_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number);
+lnr_value *lnr_expand_ints(lnr_expansion *expansion, const int64_t *items, size_t count);
 
-#define LNR_EMIT_INTS(expansion, ...)                                                              \
-    lnr_emit_ints(expansion, LNR_ARRAY_(int64_t, __VA_ARGS__), LNR_LENGTH_(int64_t, __VA_ARGS__))
+#define LNR_EXPAND_INTS(expansion, ...)                                                            \
+    lnr_expand_ints(expansion, LNR_ARRAY_(int64_t, __VA_ARGS__), LNR_LENGTH_(int64_t, __VA_ARGS__))
 
 // Makes `value` the node's output `index`, if it has that one. Once one is given, all must be.
-void lnr_expansion_give(lnr_expansion *expansion, int index, lnr_value *value);
+void lnr_expand_give(lnr_expansion *expansion, int index, lnr_value *value);
 
 // Applies the `expand` of an inferred node. If that gives outputs, the node is removed.
 LNR_MUST_USE lnr_status *lnr_node_expand(lnr_node *node);
