@@ -134,7 +134,7 @@ lnr_status *lnr_onnx_keep_tensor_extras(lnr_onnx_scope *scope, lnr_message messa
     if (lnr_dtype_size(tensor->view.dtype)) {
         interpreted |= LNR_FIELD(ONNX_TENSOR_FLOAT_DATA) | LNR_FIELD(ONNX_TENSOR_DOUBLE_DATA) |
                        LNR_FIELD(ONNX_TENSOR_INT32_DATA) | LNR_FIELD(ONNX_TENSOR_INT64_DATA) |
-                       LNR_FIELD(ONNX_TENSOR_UINT64_DATA);
+                       LNR_FIELD(ONNX_TENSOR_UINT64_DATA) | LNR_FIELD(ONNX_TENSOR_STRING_DATA);
     } else {
         LNR_TRY(keep_encoded(scope, message, tensor));
     }

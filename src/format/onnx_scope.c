@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "ir/packing.h"
+
 enum { MAX_REPEATS = 1 << 24 };
 
 const char *lnr_onnx_keep(lnr_onnx_scope *scope, lnr_bytes string) {
@@ -75,7 +77,7 @@ lnr_status *lnr_onnx_read_tensor(lnr_onnx_scope *scope, lnr_message message, boo
     LNR_TRY(lnr_onnx_keep_tensor_extras(scope, message, sparse, *tensor));
     const lnr_view *view = &(*tensor)->view;
     uint64_t count = (uint64_t)lnr_view_count(view);
-    uint64_t bytes = view->data ? (uint64_t)lnr_view_bytes(view)
+    uint64_t bytes = view->data ? (uint64_t)lnr_view_stored_bytes(view)
                                 : lnr_onnx_string(message, ONNX_TENSOR_RAW_DATA).size;
     for (lnr_onnx_scope *owner = scope; owner; owner = owner->outer) {
         owner->graph->weight_count += count;

@@ -2,6 +2,7 @@
 
 #include "format/onnx_output.h"
 #include "format/tensor_proto.h"
+#include "ir/packing.h"
 
 // Each tensor starts on a page, so that it can be mapped alone.
 enum { DATA_ALIGNMENT = 4096 };
@@ -23,26 +24,24 @@ void lnr_onnx_put_location(lnr_writer *writer, const char *location) {
     put_entry(writer, "location", location);
 }
 
-static void put_external(lnr_onnx_output *output, lnr_bytes raw) {
+static void put_external(lnr_onnx_output *output, const lnr_view *view) {
     static const uint8_t zeros[DATA_ALIGNMENT];
     size_t padding = -lnr_writer_length(&output->data) % DATA_ALIGNMENT;
     lnr_write_borrowed(&output->data, (lnr_bytes){zeros, padding});
     lnr_onnx_put_location(&output->model, output->location);
     put_byte_count(&output->model, "offset", lnr_writer_length(&output->data));
-    put_byte_count(&output->model, "length", raw.size);
+    put_byte_count(&output->model, "length", (size_t)lnr_view_stored_bytes(view));
     lnr_write_number(&output->model, ONNX_TENSOR_IS_EXTERNAL, true);
-    lnr_write_borrowed(&output->data, raw);
+    lnr_tensor_proto_write_raw(&output->data, view, true);
 }
 
-// Small tensors stay in the model, where shape inference expects them.
+// Small tensors stay in the model, where shape inference expects them, and strings have to.
 static void put_elements(lnr_onnx_output *output, const lnr_view *view) {
-    lnr_bytes raw = {view->data, (size_t)lnr_view_bytes(view)};
-    if (output->location && raw.size > LNR_SMALL_TENSOR_BYTES) {
-        put_external(output, raw);
-    } else if (!output->for_text) {
-        lnr_tensor_proto_write_data(&output->model, view);
-    } else if (!output->omits_weights || raw.size <= LNR_SMALL_TENSOR_BYTES) {
-        lnr_write_bytes(&output->model, ONNX_TENSOR_RAW_DATA, raw);
+    bool large = lnr_view_stored_bytes(view) > LNR_SMALL_TENSOR_BYTES;
+    if (large && output->location && view->dtype != LNR_STRING) {
+        put_external(output, view);
+    } else if (!large || !output->omits_weights) {
+        lnr_tensor_proto_write_data(&output->model, view, !output->for_text);
     }
 }
 

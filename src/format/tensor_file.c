@@ -14,7 +14,12 @@ static lnr_status *publish(const lnr_view *view, lnr_tensor **tensor) {
     if (lnr_view_count(view)) {
         memcpy((*tensor)->view.data, view->data, (size_t)lnr_view_bytes(view));
     }
-    return NULL;
+    lnr_status *status = lnr_tensor_own_pointees(*tensor);
+    if (status) {
+        lnr_tensor_free(*tensor);
+        *tensor = NULL;
+    }
+    return status;
 }
 
 static lnr_status *read_proto(lnr_message message, lnr_tensor **tensor) {

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "format/onnx_fields.h"
+#include "ir/packing.h"
 
 // A few bytes can describe a sparse tensor of any size, and it has to be made dense.
 static const int64_t largest_sparse_bytes = (int64_t)1 << 31;
@@ -33,14 +34,29 @@ void lnr_normalize_bools(lnr_tensor *tensor) {
     }
 }
 
+static lnr_status *unpack(lnr_tensor *tensor, const uint8_t *packed) {
+    const lnr_view *view = &tensor->view;
+    LNR_TRY(lnr_tensor_allocate(tensor));
+    lnr_unpack_bits(view->data, packed, lnr_view_count(view), lnr_dtype_bits(view->dtype));
+    return NULL;
+}
+
 static lnr_status *take_bytes(lnr_tensor *tensor, lnr_bytes bytes, lnr_storage storage) {
-    if ((int64_t)bytes.size != lnr_view_bytes(&tensor->view)) {
+    int64_t needed = lnr_view_stored_bytes(&tensor->view);
+    if ((int64_t)bytes.size != needed) {
         return lnr_fail(LNR_INVALID_GRAPH, "the tensor has %zu bytes, but %s %s needs %" PRId64,
                         bytes.size, lnr_dtype_name(tensor->view.dtype),
-                        lnr_view_phrase(&tensor->view).text, lnr_view_bytes(&tensor->view));
+                        lnr_view_phrase(&tensor->view).text, needed);
     }
     if (bytes.size == 0) {
         return lnr_tensor_allocate(tensor);
+    }
+    if (lnr_dtype_is_packed(tensor->view.dtype)) {
+        LNR_TRY(unpack(tensor, bytes.data));
+        if (storage == LNR_MAPPED && bytes.size > LNR_SMALL_TENSOR_BYTES) {
+            lnr_file_evict(bytes);
+        }
+        return NULL;
     }
     tensor->view.data = (void *)bytes.data;
     // A small tensor shares its page with what is read next, so that page must not be given back.
@@ -66,8 +82,10 @@ static lnr_status *find_external(lnr_message message, lnr_external_data *files, 
 static uint32_t typed_field(lnr_dtype dtype) {
     switch (dtype) {
     case LNR_FLOAT32:
+    case LNR_COMPLEX64:
         return ONNX_TENSOR_FLOAT_DATA;
     case LNR_FLOAT64:
+    case LNR_COMPLEX128:
         return ONNX_TENSOR_DOUBLE_DATA;
     case LNR_INT64:
         return ONNX_TENSOR_INT64_DATA;
@@ -90,17 +108,59 @@ static lnr_bytes find_packed_floats(lnr_numbers numbers, const lnr_view *view) {
     return usable ? packed : (lnr_bytes){0};
 }
 
+static lnr_status *check_count(const lnr_view *view, const char *what, int64_t found,
+                               int64_t needed) {
+    if (found != needed) {
+        return lnr_fail(LNR_INVALID_GRAPH,
+                        "the tensor has %" PRId64 " %s, but its shape %s needs %" PRId64, found,
+                        what, lnr_view_phrase(view).text, needed);
+    }
+    return NULL;
+}
+
+static lnr_status *take_strings(lnr_tensor *tensor, lnr_message message) {
+    const lnr_view *view = &tensor->view;
+    if (lnr_message_field(message, ONNX_TENSOR_IS_EXTERNAL).bits ||
+        lnr_onnx_string(message, ONNX_TENSOR_RAW_DATA).size) {
+        return lnr_fail(LNR_INVALID_GRAPH,
+                        "the tensor has raw or external data, but strings must be in string_data");
+    }
+    LNR_TRY(check_count(view, "elements", lnr_message_count(message, ONNX_TENSOR_STRING_DATA),
+                        lnr_view_count(view)));
+    LNR_TRY(lnr_tensor_allocate(tensor));
+    lnr_string *next = view->data;
+    for (lnr_field field; lnr_message_seek(&message, ONNX_TENSOR_STRING_DATA, &field);) {
+        *next++ = (lnr_string){(const char *)field.content.bytes.data, field.content.bytes.size};
+    }
+    return lnr_tensor_own_pointees(tensor);
+}
+
+// Each number is a byte of what the raw data would be.
+static lnr_status *take_packed_numbers(lnr_tensor *tensor, lnr_numbers numbers) {
+    int64_t count = lnr_view_stored_bytes(&tensor->view);
+    LNR_TRY(check_count(&tensor->view, "packed bytes", lnr_numbers_count(numbers), count));
+    uint8_t *packed = lnr_allocate((size_t)count + 1);
+    if (!packed) {
+        return lnr_out_of_memory();
+    }
+    lnr_numbers_read(numbers, packed, count, 1);
+    lnr_status *status = unpack(tensor, packed);
+    lnr_free(packed);
+    return status;
+}
+
 static lnr_status *take_numbers(lnr_tensor *tensor, lnr_numbers numbers) {
     const lnr_view *view = &tensor->view;
-    int64_t count = lnr_numbers_count(numbers);
-    if (count != lnr_view_count(view)) {
-        return lnr_fail(LNR_INVALID_GRAPH,
-                        "the tensor has %" PRId64 " elements, but its shape %s needs %" PRId64,
-                        count, lnr_view_phrase(view).text, lnr_view_count(view));
+    if (lnr_dtype_bits(view->dtype) <= 4) {
+        return take_packed_numbers(tensor, numbers);
     }
+    int parts = lnr_dtype_in(view->dtype, LNR_COMPLEX) ? 2 : 1;
+    int64_t count = lnr_view_count(view) * parts;
+    LNR_TRY(check_count(view, parts == 1 ? "elements" : "real and imaginary parts",
+                        lnr_numbers_count(numbers), count));
     LNR_TRY(lnr_tensor_allocate(tensor));
     if (view->dtype != LNR_BOOL) {
-        lnr_numbers_read(numbers, view->data, count, lnr_dtype_size(view->dtype));
+        lnr_numbers_read(numbers, view->data, count, lnr_dtype_size(view->dtype) / (size_t)parts);
         return NULL;
     }
     uint64_t bits;
@@ -117,9 +177,12 @@ lnr_status *lnr_tensor_proto_read(lnr_message message, lnr_tensor_source source,
     if (!lnr_dtype_size(dtype)) {
         return NULL;
     }
+    if (dtype == LNR_STRING) {
+        return take_strings(tensor, message);
+    }
     lnr_bytes raw = lnr_onnx_string(message, ONNX_TENSOR_RAW_DATA);
     if (lnr_message_field(message, ONNX_TENSOR_IS_EXTERNAL).bits) {
-        uint64_t size = (uint64_t)lnr_view_bytes(&tensor->view);
+        uint64_t size = (uint64_t)lnr_view_stored_bytes(&tensor->view);
         LNR_TRY(find_external(message, source.external, size, &raw));
         return take_bytes(tensor, raw, LNR_MAPPED);
     }
@@ -180,7 +243,7 @@ static lnr_status *scatter(const lnr_view *values, const lnr_view *indices, lnr_
         memcpy((char *)dense->data + (size_t)position * size,
                (const char *)values->data + (size_t)i * size, size);
     }
-    return NULL;
+    return lnr_tensor_own_pointees(tensor);
 }
 
 static lnr_status *read_sparse(lnr_message message, lnr_tensor_source source, lnr_tensor *values,
@@ -218,20 +281,43 @@ void lnr_tensor_proto_write_head(lnr_writer *writer, const lnr_view *view) {
     lnr_write_number(writer, ONNX_TENSOR_DATA_TYPE, view->dtype);
 }
 
-void lnr_tensor_proto_write_data(lnr_writer *writer, const lnr_view *view) {
-    lnr_bytes raw = {view->data, (size_t)lnr_view_bytes(view)};
-    lnr_write_number(writer, ONNX_TENSOR_RAW_DATA, raw.size);
-    if (raw.size > LNR_SMALL_TENSOR_BYTES) {
-        lnr_write_borrowed(writer, raw);
-    } else {
-        lnr_write_raw(writer, raw.data, raw.size);
+void lnr_tensor_proto_write_raw(lnr_writer *writer, const lnr_view *view, bool may_borrow) {
+    int64_t count = lnr_view_count(view);
+    if (!lnr_dtype_is_packed(view->dtype)) {
+        lnr_bytes raw = {view->data, (size_t)lnr_view_bytes(view)};
+        if (may_borrow && raw.size > LNR_SMALL_TENSOR_BYTES) {
+            lnr_write_borrowed(writer, raw);
+        } else {
+            lnr_write_raw(writer, raw.data, raw.size);
+        }
+        return;
+    }
+    uint8_t piece[1024]; // So many elements fill whole bytes, whatever their width.
+    int bits = lnr_dtype_bits(view->dtype);
+    for (int64_t done = 0; done < count; done += sizeof piece) {
+        int64_t taken = lnr_min(sizeof piece, count - done);
+        lnr_pack_bits(piece, (const uint8_t *)view->data + done, taken, bits);
+        lnr_write_raw(writer, piece, (size_t)lnr_packed_bytes(taken, bits));
+    }
+}
+
+void lnr_tensor_proto_write_data(lnr_writer *writer, const lnr_view *view, bool may_borrow) {
+    if (view->dtype != LNR_STRING) {
+        lnr_write_number(writer, ONNX_TENSOR_RAW_DATA, (uint64_t)lnr_view_stored_bytes(view));
+        lnr_tensor_proto_write_raw(writer, view, may_borrow);
+        return;
+    }
+    const lnr_string *strings = view->data;
+    for (int64_t i = 0; i < lnr_view_count(view); i++) {
+        lnr_write_bytes(writer, ONNX_TENSOR_STRING_DATA,
+                        (lnr_bytes){(const uint8_t *)strings[i].data, strings[i].size});
     }
 }
 
 lnr_status *lnr_tensor_proto_save(const lnr_view *view, const char *path) {
     lnr_writer writer = {0};
     lnr_tensor_proto_write_head(&writer, view);
-    lnr_tensor_proto_write_data(&writer, view);
+    lnr_tensor_proto_write_data(&writer, view, true);
     size_t count;
     lnr_bytes *parts = lnr_writer_parts(&writer, &count);
     lnr_status *status = parts ? lnr_file_write(path, parts, count) : lnr_out_of_memory();

@@ -26,9 +26,12 @@ lnr_tensor_proto_read_encoded(lnr_message message, lnr_tensor_source source, lnr
 // Whether a message is a TensorProto rather than a model.
 bool lnr_is_tensor_proto(lnr_message message);
 
-// Appends a TensorProto's type and shape, and then its raw data, which is borrowed if it is large.
+// Appends a TensorProto's type and shape, and then its strings or its raw data.
 void lnr_tensor_proto_write_head(lnr_writer *writer, const lnr_view *view);
-void lnr_tensor_proto_write_data(lnr_writer *writer, const lnr_view *view);
+void lnr_tensor_proto_write_data(lnr_writer *writer, const lnr_view *view, bool may_borrow);
+
+// Appends just the bytes of the raw data, which strings lack.
+void lnr_tensor_proto_write_raw(lnr_writer *writer, const lnr_view *view, bool may_borrow);
 
 LNR_MUST_USE lnr_status *lnr_tensor_proto_save(const lnr_view *view, const char *path);
 

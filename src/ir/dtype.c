@@ -4,40 +4,42 @@
 
 #include <math.h>
 
+#include "ir/minifloat.h"
+
 // Indexed by ONNX's number.
 static const struct {
     const char *name;
-    size_t size;
+    int bits;
 } dtypes[] = {
     {"unknown", 0},
-    {"float32", 4},
-    {"uint8", 1},
-    {"int8", 1},
-    {"uint16", 2},
-    {"int16", 2},
-    {"int32", 4},
-    {"int64", 8},
-    {"string", sizeof(lnr_string)},
-    {"bool", 1},
-    {"float16", 2},
-    {"float64", 8},
-    {"uint32", 4},
-    {"uint64", 8},
-    {"complex64", 8},
-    {"complex128", 16},
-    {"bfloat16", 2},
-    {"float8_e4m3fn", 1},
-    {"float8_e4m3fnuz", 1},
-    {"float8_e5m2", 1},
-    {"float8_e5m2fnuz", 1},
-    {"uint4", 1},
-    {"int4", 1},
-    {"float4_e2m1fn", 1},
-    {"float8_e8m0fnu", 1},
-    {"uint2", 1},
-    {"int2", 1},
-    {"float6_e2m3fn", 1},
-    {"float6_e3m2fn", 1},
+    {"float32", 32},
+    {"uint8", 8},
+    {"int8", 8},
+    {"uint16", 16},
+    {"int16", 16},
+    {"int32", 32},
+    {"int64", 64},
+    {"string", 8 * sizeof(lnr_string)},
+    {"bool", 8},
+    {"float16", 16},
+    {"float64", 64},
+    {"uint32", 32},
+    {"uint64", 64},
+    {"complex64", 64},
+    {"complex128", 128},
+    {"bfloat16", 16},
+    {"float8_e4m3fn", 8},
+    {"float8_e4m3fnuz", 8},
+    {"float8_e5m2", 8},
+    {"float8_e5m2fnuz", 8},
+    {"uint4", 4},
+    {"int4", 4},
+    {"float4_e2m1fn", 4},
+    {"float8_e8m0fnu", 8},
+    {"uint2", 2},
+    {"int2", 2},
+    {"float6_e2m3fn", 6},
+    {"float6_e3m2fn", 6},
 };
 
 const char *lnr_dtype_name(lnr_dtype dtype) {
@@ -48,11 +50,15 @@ const char *lnr_dtype_name(lnr_dtype dtype) {
     return dtypes[(size_t)dtype < LNR_COUNT(dtypes) ? dtype : 0].name;
 }
 
-size_t lnr_dtype_size(lnr_dtype dtype) {
+int lnr_dtype_bits(lnr_dtype dtype) {
     if ((size_t)dtype < LNR_COUNT(dtypes)) {
-        return dtypes[dtype].size;
+        return dtypes[dtype].bits;
     }
-    return lnr_dtype_in(dtype, LNR_CONTAINERS) ? sizeof(lnr_tensor *) : 0;
+    return lnr_dtype_in(dtype, LNR_CONTAINERS) ? 8 * sizeof(lnr_tensor *) : 0;
+}
+
+size_t lnr_dtype_size(lnr_dtype dtype) {
+    return (size_t)(lnr_dtype_bits(dtype) + 7) / 8;
 }
 
 lnr_phrase lnr_contents_phrase(lnr_dtype dtype, lnr_contents contents) {
@@ -79,41 +85,13 @@ lnr_phrase lnr_dtypes_phrase(lnr_dtypes set) {
     return phrase;
 }
 
-// The two 16-bit floats differ only in how many of their bits are the fraction.
-enum { FLOAT16_FRACTION = 10, BFLOAT16_FRACTION = 7 };
-
-static double widen(uint16_t bits, int fraction_bits) {
-    int top_exponent = (1 << (15 - fraction_bits)) - 1;
-    int exponent = bits >> fraction_bits & top_exponent;
-    int fraction = bits & ((1 << fraction_bits) - 1);
-    double magnitude;
-    if (exponent == top_exponent) {
-        magnitude = fraction ? NAN : INFINITY;
-    } else {
-        int significand = exponent ? fraction + (1 << fraction_bits) : fraction;
-        magnitude =
-            ldexp(significand, (exponent ? exponent : 1) - top_exponent / 2 - fraction_bits);
-    }
-    return bits >> 15 ? -magnitude : magnitude;
+static int low_bits(lnr_dtype dtype, int64_t value) {
+    return (int)(value & ((1 << dtypes[dtype].bits) - 1));
 }
 
-// Rounds once, straight from double: going through float would round twice.
-static uint16_t narrow(double value, int fraction_bits) {
-    int top_exponent = (1 << (15 - fraction_bits)) - 1;
-    int bias = top_exponent / 2;
-    int64_t infinity = (int64_t)top_exponent << fraction_bits;
-    int64_t bits = 0;
-    if (isnan(value)) {
-        bits = infinity | 1 << (fraction_bits - 1);
-    } else if (isinf(value)) {
-        bits = infinity;
-    } else if (value != 0) {
-        int exponent = (int)lnr_max(ilogb(value), 1 - bias);
-        // The significand's leading one, or a carry out of it, lands in the exponent.
-        int64_t significand = llrint(ldexp(fabs(value), fraction_bits - exponent));
-        bits = lnr_min(((int64_t)(exponent + bias - 1) << fraction_bits) + significand, infinity);
-    }
-    return (uint16_t)(bits | (signbit(value) ? 0x8000 : 0));
+static int64_t load_narrow_int(lnr_dtype dtype, uint8_t code) {
+    int sign = dtype == LNR_INT4 || dtype == LNR_INT2 ? 1 << (dtypes[dtype].bits - 1) : 0;
+    return (low_bits(dtype, code) ^ sign) - sign;
 }
 
 // C leaves a conversion that is out of range undefined, so those are taken to the nearest end.
@@ -136,13 +114,14 @@ double lnr_load_float(lnr_dtype dtype, const void *array, int64_t index) {
     case LNR_FLOAT64:
         return ((const double *)array)[index];
     case LNR_FLOAT16:
-        return widen(((const uint16_t *)array)[index], FLOAT16_FRACTION);
     case LNR_BFLOAT16:
-        return widen(((const uint16_t *)array)[index], BFLOAT16_FRACTION);
+        return lnr_minifloat_decode(dtype, ((const uint16_t *)array)[index]);
     case LNR_UINT64:
         return (double)((const uint64_t *)array)[index];
     default:
-        return (double)lnr_load_int(dtype, array, index);
+        return lnr_dtype_in(dtype, LNR_NARROW_FLOATS)
+                   ? lnr_minifloat_decode(dtype, ((const uint8_t *)array)[index])
+                   : (double)lnr_load_int(dtype, array, index);
     }
 }
 
@@ -166,7 +145,10 @@ int64_t lnr_load_int(lnr_dtype dtype, const void *array, int64_t index) {
     case LNR_BOOL:
         return ((const uint8_t *)array)[index] != 0;
     default:
-        return lnr_dtype_in(dtype, LNR_FLOATS)
+        if (lnr_dtype_in(dtype, LNR_NARROW_INTEGERS)) {
+            return load_narrow_int(dtype, ((const uint8_t *)array)[index]);
+        }
+        return lnr_dtype_in(dtype, LNR_ANY_FLOAT)
                    ? truncate_to_int(lnr_load_float(dtype, array, index), false)
                    : 0;
     }
@@ -181,16 +163,20 @@ void lnr_store_float(lnr_dtype dtype, void *array, int64_t index, double value) 
         ((double *)array)[index] = value;
         break;
     case LNR_FLOAT16:
-        ((uint16_t *)array)[index] = narrow(value, FLOAT16_FRACTION);
-        break;
     case LNR_BFLOAT16:
-        ((uint16_t *)array)[index] = narrow(value, BFLOAT16_FRACTION);
+        ((uint16_t *)array)[index] =
+            (uint16_t)lnr_minifloat_encode(dtype, value, (lnr_rounding){0});
         break;
     case LNR_BOOL:
         ((uint8_t *)array)[index] = value != 0;
         break;
     default:
-        lnr_store_int(dtype, array, index, truncate_to_int(value, dtype == LNR_UINT64));
+        if (lnr_dtype_in(dtype, LNR_NARROW_FLOATS)) {
+            ((uint8_t *)array)[index] =
+                (uint8_t)lnr_minifloat_encode(dtype, value, (lnr_rounding){0});
+        } else {
+            lnr_store_int(dtype, array, index, truncate_to_int(value, dtype == LNR_UINT64));
+        }
     }
 }
 
@@ -219,7 +205,9 @@ void lnr_store_int(lnr_dtype dtype, void *array, int64_t index, int64_t value) {
         ((float *)array)[index] = (float)value; // Going through double would round twice.
         break;
     default:
-        if (lnr_dtype_in(dtype, LNR_FLOATS)) {
+        if (lnr_dtype_in(dtype, LNR_NARROW_INTEGERS)) {
+            ((uint8_t *)array)[index] = (uint8_t)low_bits(dtype, value);
+        } else if (lnr_dtype_in(dtype, LNR_ANY_FLOAT)) {
             lnr_store_float(dtype, array, index, (double)value);
         }
     }

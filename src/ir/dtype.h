@@ -24,6 +24,7 @@ typedef uint64_t lnr_dtypes;
      LNR_ONLY(LNR_FLOAT6_E3M2) | LNR_ONLY(LNR_FLOAT4_E2M1))
 #define LNR_NARROW_INTEGERS                                                                        \
     (LNR_ONLY(LNR_INT4) | LNR_ONLY(LNR_UINT4) | LNR_ONLY(LNR_INT2) | LNR_ONLY(LNR_UINT2))
+#define LNR_ANY_FLOAT (LNR_FLOATS | LNR_NARROW_FLOATS)
 #define LNR_COMPLEX (LNR_ONLY(LNR_COMPLEX64) | LNR_ONLY(LNR_COMPLEX128))
 
 // Those that the functions below can load and store.
@@ -54,6 +55,9 @@ static inline lnr_dtype lnr_dtype_of_number(int64_t number) {
     return number > 0 && number < LNR_SEQUENCE ? (lnr_dtype)number : LNR_UNKNOWN_DTYPE;
 }
 
+// The bits that one element uses, which may not fill its bytes.
+int lnr_dtype_bits(lnr_dtype dtype);
+
 // What a container holds, as `lnr_port_item_dtype` describes it. All zeros is unknown.
 typedef struct lnr_contents {
     lnr_dtype dtypes[3];
@@ -68,6 +72,7 @@ lnr_phrase lnr_dtypes_phrase(lnr_dtypes set);
 // Element `index` of an array of one of LNR_REALS, converted as ONNX's Cast converts: floats round
 // to the nearest, a float becomes an integer by truncation (NaN gives 0), integers wrap, and a bool
 // is whether the value is not zero. A uint64 travels through int64_t with its bits unchanged.
+// Any other type loads as 0, and is left as it is by a store.
 double lnr_load_float(lnr_dtype dtype, const void *array, int64_t index);
 int64_t lnr_load_int(lnr_dtype dtype, const void *array, int64_t index);
 void lnr_store_float(lnr_dtype dtype, void *array, int64_t index, double value);

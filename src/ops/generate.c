@@ -19,7 +19,7 @@ static lnr_status *make_tensor(lnr_graph *graph, lnr_dtype dtype, int rank, int6
     if (count > 0) {
         memcpy((*tensor)->view.data, items, (size_t)lnr_view_bytes(&(*tensor)->view));
     }
-    return NULL;
+    return lnr_tensor_own_pointees(*tensor);
 }
 
 static lnr_status *tensor_of(lnr_graph *graph, const lnr_attribute *value, lnr_tensor **tensor) {
@@ -35,9 +35,13 @@ static lnr_status *tensor_of(lnr_graph *graph, const lnr_attribute *value, lnr_t
         return make_tensor(graph, LNR_FLOAT32, 1, value->count, value->reals, tensor);
     case LNR_ATTRIBUTE_INTS:
         return make_tensor(graph, LNR_INT64, 1, value->count, value->integers, tensor);
+    case LNR_ATTRIBUTE_STRING:
+        return make_tensor(graph, LNR_STRING, 0, 1,
+                           &(lnr_string){value->string, strlen(value->string)}, tensor);
+    case LNR_ATTRIBUTE_STRINGS:
+        return make_tensor(graph, LNR_STRING, 1, value->count, value->strings, tensor);
     default:
-        return lnr_fail(LNR_UNSUPPORTED, "\"%s\" is not supported: only dense numbers are",
-                        value->name);
+        return lnr_refuse("\"%s\" must be a tensor, or hold numbers or strings", value->name);
     }
 }
 
@@ -234,9 +238,11 @@ const lnr_op lnr_generate_ops[] = {
         .inputs = no_inputs,
         .outputs = one_output,
         .types = {LNR_ANY_DTYPE},
-        .parameters = LNR_PARAMETERS(LNR_MAYBE("value", TENSOR), LNR_MAYBE("value_float", FLOAT),
-                                     LNR_MAYBE("value_floats", FLOATS), LNR_MAYBE("value_int", INT),
-                                     LNR_MAYBE("value_ints", INTS)),
+        .parameters =
+            LNR_PARAMETERS(LNR_MAYBE("value", TENSOR), LNR_MAYBE("value_float", FLOAT),
+                           LNR_MAYBE("value_floats", FLOATS), LNR_MAYBE("value_int", INT),
+                           LNR_MAYBE("value_ints", INTS), LNR_MAYBE("value_string", STRING),
+                           LNR_MAYBE("value_strings", STRINGS)),
         .upgrade = upgrade_constant,
     },
     {

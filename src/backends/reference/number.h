@@ -32,7 +32,7 @@ static inline lnr_number lnr_integer(int64_t value) {
 }
 
 static inline lnr_number_kind lnr_number_kind_of(lnr_dtype dtype) {
-    if (lnr_dtype_in(dtype, LNR_FLOATS)) {
+    if (lnr_dtype_in(dtype, LNR_ANY_FLOAT)) {
         return LNR_REAL;
     }
     return dtype == LNR_UINT64 ? LNR_NATURAL : LNR_INTEGER;
