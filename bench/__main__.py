@@ -11,7 +11,7 @@ from bench.models import ensure_model
 from bench.processes import BenchError, note
 from bench.race import engine_version, race
 from bench.report import Report, describe_row, to_json, to_markdown
-from bench.rows import ROWS, select_rows
+from bench.rows import ROWS, TABLES, select_rows
 
 
 def _count(text: str) -> int:
@@ -25,14 +25,16 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         prog="python -m bench",
         description="Race inference engines on real models, and check that their outputs agree.",
         epilog="Models are kept in $LANNER_MODELS (~/.cache/lanner/models). The exit status is 1 "
-        "if an engine fails or disagrees on any row, and 2 if the race cannot start.",
+        "if an engine fails or disagrees on any row or the row is below its table's floor, and 2 "
+        "if the race cannot start.",
     )
     parser.add_argument(
         "--only",
         nargs="+",
         default=[],
         metavar="NAME",
-        help=f"rows, or models for all of their rows: {', '.join(row.name for row in ROWS)}",
+        help="tables, rows, or models for all of their rows: "
+        + ", ".join(each.name for each in (*TABLES, *ROWS)),
     )
     parser.add_argument(
         "--threads", nargs="+", type=_count, default=[1, 2], metavar="N", help="default: 1 2"
@@ -91,7 +93,7 @@ def main(words: Sequence[str] | None = None) -> int:
     print(to_json(report) if arguments.json == "-" else to_markdown(report))
     if arguments.json not in (None, "-"):
         Path(arguments.json).write_text(to_json(report) + "\n")
-    return 1 if any(result.problem for result in report.results) else 0
+    return 1 if any(result.failure for result in report.results) else 0
 
 
 if __name__ == "__main__":

@@ -28,9 +28,11 @@ class Session(Protocol):
 class _InferenceSession:
     """A session of ONNX Runtime's API. Lanner shares it, so both run the very same lines."""
 
-    def __init__(self, module: ModuleType, path: Path, threads: int) -> None:
+    def __init__(self, module: ModuleType, path: Path, threads: int, optimise: bool) -> None:
         options = module.SessionOptions()
         options.intra_op_num_threads = threads
+        if not optimise:
+            options.graph_optimization_level = module.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = module.InferenceSession(
             str(path), options, providers=["CPUExecutionProvider"]
         )
@@ -47,7 +49,7 @@ class _InferenceSession:
 class Engine:
     title: str
     module: str
-    load: Callable[[ModuleType, Path, int], Session]
+    load: Callable[[ModuleType, Path, int, bool], Session]
 
 
 ENGINES = {

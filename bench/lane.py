@@ -34,8 +34,10 @@ class Lane:
     def import_engine(self) -> str:
         return cast(str, self._order("import_engine", self.engine))
 
-    def load(self, path: Path, threads: int, workload: Workload) -> tuple[float, Tensors]:
-        return cast(tuple[float, Tensors], self._order("load", path, threads, workload))
+    def load(
+        self, path: Path, threads: int, workload: Workload, optimise: bool = True
+    ) -> tuple[float, Tensors]:
+        return cast(tuple[float, Tensors], self._order("load", path, threads, workload, optimise))
 
     def step(self) -> tuple[float, Tensors]:
         return cast(tuple[float, Tensors], self._order("step"))

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.agreement import SEEDED_TOLERANCE, TRAINED_TOLERANCE, MismatchError, relative_error
+from bench.agreement import SEEDED_TOLERANCE, TRAINED_TOLERANCE, MismatchError, calibrated_tolerance
 from bench.engines import ENGINES, Tensors
 from bench.lane import Lane
 from bench.models import seeded_marker
@@ -22,8 +22,6 @@ from bench.rows import Row
 
 # Long enough to dwarf waking a process and refilling its caches, short enough to follow drift.
 _TURN_SECONDS = 0.15
-# What each engine spends on a row, unless the rounds are given or the fewest take longer.
-_ROW_SECONDS = 3.0
 _FEWEST_ROUNDS = 3
 
 
@@ -34,14 +32,16 @@ class Schedule:
     rounds: int
 
 
-def plan_schedule(step_seconds: float, steps_per_run: int, rounds: int | None) -> Schedule:
+def plan_schedule(
+    step_seconds: float, steps_per_run: int, row_seconds: float, rounds: int | None
+) -> Schedule:
     steps_per_turn = max(1, round(_TURN_SECONDS / step_seconds))
     runs = max(1, steps_per_turn // steps_per_run)
     steps = runs * steps_per_run
     turn_count = math.ceil(steps / steps_per_turn)
     turns = tuple((steps + turn) // turn_count for turn in range(turn_count))
     if rounds is None:
-        rounds = max(_FEWEST_ROUNDS, round(_ROW_SECONDS / (steps * step_seconds)))
+        rounds = max(_FEWEST_ROUNDS, round(row_seconds / (steps * step_seconds)))
     return Schedule(turns, runs, rounds)
 
 
@@ -56,7 +56,9 @@ def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int
 
     An engine that fails or disagrees gives a result with a `problem`, so other rows still run.
     """
-    result = Result(row.name, row.title, threads, seeded=seeded_marker(path).exists())
+    result = Result(
+        row.name, row.title, threads, seeded=seeded_marker(path).exists(), table=row.table
+    )
     measurements = [Measurement(engine) for engine in engines]
     _read_into_page_cache(path)
     with contextlib.ExitStack() as stack:
@@ -75,8 +77,9 @@ def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int
                 lanes.append(lane)
                 first_outputs.append(outputs)
 
-            step_seconds = _check_outputs(lanes, first_outputs, row.workload.checked_steps, result)
-            schedule = plan_schedule(step_seconds, row.workload.steps_per_run, rounds)
+            step_seconds = _check_outputs(row, path, lanes, first_outputs, result)
+            steps_per_run = row.workload.steps_per_run
+            schedule = plan_schedule(step_seconds, steps_per_run, row.table.row_seconds, rounds)
             timings = time_rounds(lanes, schedule)
             for lane, measurement, seconds in zip(lanes, measurements, timings, strict=True):
                 measurement.round_seconds = seconds
@@ -119,33 +122,60 @@ def _time_lone_load(engine: str, row: Row, path: Path, threads: int) -> float:
 
 
 def _check_outputs(
-    lanes: Sequence[Lane], first_outputs: Sequence[Tensors], steps: int, result: Result
+    row: Row, path: Path, lanes: Sequence[Lane], first_outputs: Sequence[Tensors], result: Result
 ) -> float:
     """Compares the opening steps into `result`; returns the slowest engine's time for a step."""
-    result.error = 0.0
-    _compare(lanes, first_outputs, 1, result)
+    calls = [first_outputs]
     slowest = []
-    for step in range(2, steps + 1):
+    for _ in range(1, row.workload.checked_steps):
         seconds, outputs = zip(*(lane.step() for lane in lanes), strict=True)
         slowest.append(max(seconds))
-        _compare(lanes, outputs, step, result)
+        calls.append(outputs)
+
+    wider = result.seeded and not row.table.calibrated
+    _compare(row, lanes, calls, SEEDED_TOLERANCE if wider else TRAINED_TOLERANCE, result)
+    # Calibrating costs a load and never narrows the bound, so it waits until it can matter.
+    if row.table.calibrated and result.problem and result.error is not None:
+        expected = [outputs[1] for outputs in calls]
+        tolerance = _calibrate(row, path, lanes[1].engine, result.threads, expected)
+        _compare(row, lanes, calls, tolerance, result)
     return float(statistics.median(slowest))
 
 
-def _compare(lanes: Sequence[Lane], outputs: Sequence[Tensors], step: int, result: Result) -> None:
-    tolerance = SEEDED_TOLERANCE if result.seeded else TRAINED_TOLERANCE
+def _calibrate(
+    row: Row, path: Path, engine: str, threads: int, optimised: Sequence[Tensors]
+) -> float:
+    with contextlib.closing(Lane(engine)) as lane:
+        lane.import_engine()
+        plain = [lane.load(path, threads, row.workload, optimise=False)[1]]
+        plain += [lane.step()[1] for _ in optimised[1:]]
+    try:
+        return calibrated_tolerance(row.compare, zip(plain, optimised, strict=True))
+    except MismatchError as mismatch:
+        raise BenchError(f"{ENGINES[engine].title} disagrees with itself: {mismatch}") from None
+
+
+def _compare(
+    row: Row,
+    lanes: Sequence[Lane],
+    calls: Sequence[Sequence[Tensors]],
+    tolerance: float,
+    result: Result,
+) -> None:
+    """Stops at the first problem: once a token differs, so does all that follows it."""
+    result.error, result.problem = 0.0, None
     reference = ENGINES[lanes[1].engine].title
-    for index, lane in enumerate(lanes):
-        # Only the first problem is kept: once a token differs, so does all that follows it.
-        if index == 1 or result.problem:
-            continue
-        prefix = f"{ENGINES[lane.engine].title} disagrees with {reference} on call {step}"
-        try:
-            error = relative_error(outputs[index], outputs[1])
-        except MismatchError as mismatch:
-            result.error = None
-            result.problem = f"{prefix}: {mismatch}"
-            continue
-        result.error = max(result.error or 0.0, error)
-        if error > tolerance:
-            result.problem = f"{prefix} by {error:.1e} of the largest output, over {tolerance:.0e}"
+    for step, outputs in enumerate(calls, start=1):
+        for index in (0, *range(2, len(lanes))):
+            title = ENGINES[lanes[index].engine].title
+            prefix = f"{title} disagrees with {reference} on call {step}"
+            try:
+                error = row.compare(outputs[index], outputs[1])
+            except MismatchError as mismatch:
+                result.error, result.problem = None, f"{prefix}: {mismatch}"
+                return
+            result.error = max(result.error, error)
+            if error > tolerance:
+                excess = f"by {error:.1e} of the largest output, over {tolerance:.1e}"
+                result.problem = f"{prefix} {excess}"
+                return

@@ -1,4 +1,4 @@
-"""Writes the results of a race as a Markdown table or as JSON."""
+"""Writes the results of a race as Markdown tables or as JSON."""
 
 import dataclasses
 import json
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bench.engines import ENGINES
 from bench.results import Result, geometric_mean
+from bench.rows import Table
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,24 @@ class Report:
     versions: Mapping[str, str]
     results: Sequence[Result]
 
+    def tables(self) -> dict[Table, list[Result]]:
+        tables: dict[Table, list[Result]] = {}
+        for result in self.results:
+            tables.setdefault(result.table, []).append(result)
+        return tables
+
 
 def to_json(report: Report) -> str:
     document = dataclasses.asdict(report)
     for result, entry in zip(report.results, document["results"], strict=True):
         entry["ratio"] = result.ratio
+        entry["failure"] = result.failure
+        entry["table"] = result.table.name
         for measurement, fields in zip(result.measurements, entry["measurements"], strict=True):
             fields["seconds"] = measurement.seconds
-    document["geometric_mean"] = geometric_mean(report.results)
+    document["geometric_means"] = {
+        table.name: geometric_mean(results) for table, results in report.tables().items()
+    }
     return json.dumps(document, indent=2)
 
 
@@ -31,7 +42,10 @@ def to_markdown(report: Report) -> str:
     titles = [ENGINES[engine].title for engine in report.engines]
     header = ["Model", "Threads", *(f"{title}, ms" for title in titles)]
     header += ["Ratio", "Load, ms", "Peak, MiB", "Error"]
-    table = _table(header, [_cells(result, len(titles)) for result in report.results])
+    parts = []
+    for table, results in report.tables().items():
+        rows = [_cells(result, len(titles)) for result in results]
+        parts += [f"## {table.title}", _table(header, rows), _summary(results)]
 
     peer = titles[1] if len(titles) == 2 else "the fastest peer"
     versions = ", ".join(
@@ -43,11 +57,11 @@ def to_markdown(report: Report) -> str:
         "Error is relative to the largest output."
     )
     problems = "\n".join(
-        f"- FAILED {describe_row(result)}: {result.problem}"
+        f"- FAILED {describe_row(result)}: {result.failure}"
         for result in report.results
-        if result.problem
+        if result.failure
     )
-    parts = [table, _summary(report.results), f"{report.cpu}; {versions}.", legend, problems]
+    parts += [f"{report.cpu}; {versions}.", legend, problems]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -86,7 +100,7 @@ def _cells(result: Result, engine_count: int) -> list[str]:
 def _milliseconds(seconds: float) -> str:
     """Three figures, which is already more than a shared machine repeats."""
     value = seconds * 1e3
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

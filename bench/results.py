@@ -4,6 +4,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bench.rows import CORE, Table
+
 
 @dataclass
 class Measurement:
@@ -31,6 +33,7 @@ class Result:
     measurements: list[Measurement] = field(default_factory=list)  # Empty if an engine failed.
     error: float | None = None  # None if the outputs could not be compared.
     problem: str | None = None
+    table: Table = CORE
 
     @property
     def ratio(self) -> float | None:
@@ -39,6 +42,13 @@ class Result:
             return None
         contender, *peers = self.measurements
         return min(_median_ratio(peer, contender) for peer in peers)
+
+    @property
+    def failure(self) -> str | None:
+        """The problem, or else a ratio below the floor, which still counts towards the mean."""
+        if self.problem is None and self.ratio is not None and self.ratio < self.table.floor:
+            return f"{self.ratio:.2f}× is below the floor of {self.table.floor}×"
+        return self.problem
 
 
 def _median_ratio(peer: Measurement, contender: Measurement) -> float:

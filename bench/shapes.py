@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 import lanner
 from bench.models import MODELS, ensure_model
 from bench.processes import BenchError, note
+from bench.rows import CORE, ROWS
 
 Sizes = Mapping[str, int]
 
@@ -159,10 +160,11 @@ def main() -> int:
         prog="python -m bench.shapes",
         description="Compare inferred shapes with runs. Image models get a free height and width.",
     )
+    core_models = list(dict.fromkeys(row.model for row in ROWS if row.table is CORE))
     parser.add_argument(
-        "models", nargs="*", metavar="MODEL", help=f"a path, or {', '.join(MODELS)}"
+        "models", nargs="*", metavar="MODEL", help=f"a path, or {', '.join(core_models)}"
     )
-    names = parser.parse_args().models or list(MODELS)
+    names = parser.parse_args().models or core_models
     _print_row(
         "model", "values", "symbolic", "unknown", "wrong", "arithmetic", "kernels", "running"
     )

@@ -26,11 +26,13 @@ class Worker:
         self._module = importlib.import_module(self._engine.module)
         return str(self._module.__version__)
 
-    def load(self, path: Path, threads: int, workload: Workload) -> tuple[float, Tensors]:
+    def load(
+        self, path: Path, threads: int, workload: Workload, optimise: bool
+    ) -> tuple[float, Tensors]:
         """Loads the model and takes the first step; returns the seconds and the outputs."""
         self._step = workload.start()
         start = time.perf_counter()
-        self._session = self._engine.load(self._module, path, threads)
+        self._session = self._engine.load(self._module, path, threads, optimise)
         outputs = self._step(self._session)
         return time.perf_counter() - start, outputs
 

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bench import inputs
 from bench.engines import Session, Tensors
 
 # Makes the stream's next call, and returns the tensors on which the engines must agree.
@@ -44,6 +45,51 @@ class Images:
         shape = (self.batch, 3, self.size, self.size)
         feeds = {"input": np.random.default_rng(0).standard_normal(shape, dtype=np.float32)}
         return lambda session: session.run(feeds)
+
+
+class Repeated:
+    """The same feeds on every call, made by a function of `bench.inputs` for these sizes."""
+
+    steps_per_run = 1
+    checked_steps = 2
+
+    def __init__(self, make_feeds: Callable[..., Tensors], *sizes: int) -> None:
+        self._make_feeds = make_feeds
+        self._sizes = sizes
+
+    def __repr__(self) -> str:
+        return f"{self._make_feeds.__name__}{self._sizes}"
+
+    def start(self) -> Step:
+        feeds = self._make_feeds(*self._sizes)
+        return lambda session: session.run(feeds)
+
+
+@dataclass(frozen=True)
+class Listening:
+    """Silero's stream: 32 ms of audio a call, with the end and the state of the last call."""
+
+    rate: int
+    batch: int = 1
+    steps_per_run = 1
+    checked_steps = 64
+
+    def start(self) -> Step:
+        chunk, context = self.rate * 32 // 1000, self.rate * 4 // 1000
+        audio = inputs.voice(self.batch, context + self.checked_steps * chunk, self.rate)
+        starts = range(0, self.checked_steps * chunk, chunk)
+        windows = itertools.cycle([audio[:, at : at + context + chunk].copy() for at in starts])
+        feeds: Tensors = {
+            "state": np.zeros((2, self.batch, 128), dtype=np.float32),
+            "sr": np.array(self.rate, dtype=np.int64),
+        }
+
+        def step(session: Session) -> Tensors:
+            outputs = session.run(feeds | {"input": next(windows)})
+            feeds["state"] = outputs["stateN"]
+            return outputs
+
+        return step
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from bench.export import decoders, vision
+from bench.export import decoders, tasks, vision
 from bench.models import seeded_marker
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.export")
-    parser.add_argument("family", choices=["timm", "torchvision", "decoder"])
+    parser.add_argument("family", choices=["timm", "torchvision", "decoder", *tasks.TASKS])
     parser.add_argument("name", help="the model's name in timm, in torchvision or on the hub")
     parser.add_argument("path", type=Path)
     parser.add_argument("--dynamo", action="store_true", help="use the torch.export exporter")
@@ -26,6 +26,10 @@ def main() -> None:
     if arguments.family == "decoder":
         model, seeded = decoders.load(arguments.name)
         decoders.export(model, arguments.path, dynamo=arguments.dynamo)
+    elif arguments.family in tasks.TASKS:
+        task = tasks.TASKS[arguments.family](arguments.name)
+        seeded = task.seeded
+        tasks.export(task, arguments.path, dynamo=arguments.dynamo)
     else:
         seeded = arguments.family == "torchvision"
         load = vision.load_seeded if seeded else vision.load_trained

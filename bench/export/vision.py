@@ -16,14 +16,14 @@ def load_trained(name: str) -> Any:
     return timm.create_model(name, pretrained=True).eval()
 
 
-def load_seeded(name: str) -> Any:
+def load_seeded(name: str, **options: Any) -> Any:
     """Builds a torchvision model whose random weights behave like trained ones.
 
     As initialised, biases are zero and scales are one, so an engine could drop them unnoticed
     and the exporter merges the equal tensors; and with BatchNorm's default statistics the
     activations fade to nothing within a few layers.
     """
-    model = torchvision.models.get_model(name, weights=None)
+    model = torchvision.models.get_model(name, weights=None, **options)
     with torch.no_grad():
         for parameter in model.parameters():
             if parameter.min() == parameter.max():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench.agreement import MismatchError, relative_error
+from bench.agreement import MismatchError, detection_error, relative_error, spectrogram_error
 
 
 def floats(*values):
@@ -41,3 +41,35 @@ def test_mismatches_beyond_any_tolerance(actual, message):
 def test_tokens_must_be_equal():
     with pytest.raises(MismatchError, match=r"\[50001\], not \[50000\]"):
         relative_error({"token": np.array([[50001]])}, {"token": np.array([[50000]])})
+
+
+def test_maps_are_compared_by_key_and_value():
+    expected = {"y": [{"a": 0.5, "b": 0.25}]}
+    assert relative_error({"y": [{"b": 0.5, "a": 0.5}]}, expected) == 0.5
+    with pytest.raises(MismatchError, match="keys"):
+        relative_error({"y": [{"a": 0.5, "c": 0.25}]}, expected)
+
+
+def test_sounds_are_compared_by_loudness_and_pitch_but_not_by_phase():
+    def tone(loudness=1.0, pitch=0.7, phase=0.0):
+        return {"y": loudness * np.hanning(8000) * np.sin(pitch * np.arange(8000) + phase)}
+
+    assert spectrogram_error(tone(phase=2), tone()) < 1e-4
+    assert spectrogram_error(tone(loudness=1.25), tone()) == pytest.approx(0.25)
+    assert spectrogram_error(tone(pitch=0.8), tone()) > 0.9
+
+
+def detections(*rows):
+    lefts, scores, labels = zip(*rows, strict=True)
+    boxes = np.stack([floats(left, 0, 100, 100) for left in lefts])
+    return {"boxes": boxes, "scores": floats(*scores), "labels": np.array(labels)}
+
+
+def test_detections_are_matched_one_to_one_in_any_order():
+    first, second, other = (0, 1, 7), (50, 1, 7), (0, 0.5, 8)
+    expected = detections(first, second, other)
+    assert detection_error(detections(other, second, first), expected) == 0
+    assert detection_error(detections(first, second, (0, 0.25, 8)), expected) == 0.25
+    assert detection_error(detections(first, first, other), expected) == 0.5
+    with pytest.raises(MismatchError, match="label 8 is missing"):
+        detection_error(detections(first, second, (0, 0.5, 9)), expected)

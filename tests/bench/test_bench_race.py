@@ -10,7 +10,7 @@ from bench.models import seeded_marker
 from bench.processes import BenchError
 from bench.report import Report, to_json, to_markdown
 from bench.results import Measurement, Result, geometric_mean
-from bench.rows import Row
+from bench.rows import CORE, WIDE, Row
 from bench.workloads import Images
 
 ENGINES = ["lanner", "onnxruntime"]
@@ -20,7 +20,7 @@ ENGINES = ["lanner", "onnxruntime"]
 def run_race(tmp_path, monkeypatch):
     """Races a contender that is twice as fast as its peer, and whose answers the test gives."""
 
-    def run(answer, *, seeded=False):
+    def run(answer, *, seeded=False, table=CORE, unoptimised=1.0):
         class ScriptedLane:
             def __init__(self, engine):
                 self.engine = engine
@@ -29,8 +29,8 @@ def run_race(tmp_path, monkeypatch):
             def import_engine(self):
                 return "1.0"
 
-            def load(self, *_):
-                return 0.5, {"y": np.array([1.0])}
+            def load(self, *_, optimise=True):
+                return 0.5, {"y": np.array([1.0 if optimise else unoptimised])}
 
             def step(self):
                 return self.time_steps(1), {"y": np.array([answer() if self.contends else 1.0])}
@@ -49,7 +49,8 @@ def run_race(tmp_path, monkeypatch):
         path.touch()
         if seeded:
             seeded_marker(path).touch()
-        return race.race(Row("row", "Row", "model", Images()), path, ENGINES, 1, None)
+        row = Row("row", "Row", "model", Images(), table=table)
+        return race.race(row, path, ENGINES, 1, None)
 
     return run
 
@@ -60,14 +61,32 @@ def report_of(*results):
 
 def test_a_race_is_reported(run_race):
     report = report_of(run_race(lambda: 1.00002))
-    cells = [cell.strip() for cell in to_markdown(report).splitlines()[2].split("|")[1:-1]]
+    cells = [cell.strip() for cell in to_markdown(report).splitlines()[4].split("|")[1:-1]]
     assert cells == ["Row", "1", "10.0", "20.0", "2.00×", "500 / 500", "100 / 100", "2e-05"]
-    assert json.loads(to_json(report))["geometric_mean"] == pytest.approx(2)
+    assert json.loads(to_json(report))["geometric_means"] == {"core": pytest.approx(2)}
 
 
 def test_only_seeded_models_get_the_wider_tolerance(run_race):
     assert "Lanner disagrees with ONNX Runtime on call 2" in run_race(lambda: 1.0003).problem
     assert run_race(lambda: 1.0003, seeded=True).problem is None
+
+
+def test_a_calibrated_bound_is_four_times_the_peers_own_difference(run_race):
+    assert run_race(lambda: 1.0039, table=WIDE, unoptimised=1.001).problem is None
+    assert "over 4.0e-03" in run_race(lambda: 1.0041, table=WIDE, unoptimised=1.001).problem
+    assert "over 1.0e-04" in run_race(lambda: 1.0003, table=WIDE, seeded=True).problem
+    assert run_race(lambda: 1.0039, unoptimised=1.001).problem
+
+
+def test_each_table_has_its_own_mean_and_floor():
+    def result(table, ratio):
+        measurements = [Measurement("lanner", [1.0]), Measurement("onnxruntime", [ratio])]
+        return Result("row", "Row", 1, False, measurements, error=0.0, table=table)
+
+    report = report_of(result(CORE, 0.5), result(WIDE, 0.5), result(WIDE, 8.0))
+    assert [bool(each.failure) for each in report.results] == [False, True, False]
+    assert json.loads(to_json(report))["geometric_means"] == pytest.approx({"core": 0.5, "wide": 2})
+    assert to_markdown(report).count("0.50× is below the floor of 0.8×") == 1
 
 
 def test_failed_rows_are_shown_but_earn_no_speed(run_race):
@@ -91,8 +110,8 @@ def test_ratio_is_the_median_of_the_rounds_against_the_fastest_peer():
 @pytest.mark.parametrize("step_seconds", [1e-5, 0.004, 0.02, 0.09, 5.0])
 @pytest.mark.parametrize("steps_per_run", [1, 64])
 def test_a_round_is_whole_runs_in_short_turns(step_seconds, steps_per_run):
-    schedule = race.plan_schedule(step_seconds, steps_per_run, None)
+    schedule = race.plan_schedule(step_seconds, steps_per_run, 3.0, None)
     assert sum(schedule.turns) == schedule.runs_per_round * steps_per_run
     assert all(steps == 1 or 0 < steps * step_seconds < 0.25 for steps in schedule.turns)
     assert schedule.rounds >= 3
-    assert race.plan_schedule(step_seconds, steps_per_run, 7).rounds == 7
+    assert race.plan_schedule(step_seconds, steps_per_run, 3.0, 7).rounds == 7

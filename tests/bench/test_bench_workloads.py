@@ -6,7 +6,7 @@ import pytest
 from bench.models import MODELS
 from bench.processes import BenchError
 from bench.rows import ROWS, select_rows
-from bench.workloads import Generation
+from bench.workloads import Generation, Listening
 
 
 class CountingDecoder:
@@ -36,6 +36,20 @@ def test_generation_feeds_back_tokens_and_cache_then_starts_over():
     assert [call["past_key_values.0.key"].shape[2] for call in calls] == [0, 2, 3, 0]
 
 
+def test_listening_carries_the_state_and_the_end_of_the_audio():
+    calls = []
+
+    class Listener:
+        def run(self, feeds):
+            calls.append(feeds)
+            return {"stateN": feeds["state"] + 1}
+
+    step = Listening(8000).start()
+    assert [step(Listener())["stateN"].max() for _ in range(3)] == [1, 2, 3]
+    assert calls[1]["input"].shape == (1, 32 + 256)
+    np.testing.assert_array_equal(calls[1]["input"][:, :32], calls[0]["input"][:, -32:])
+
+
 def test_varying_row_gives_each_engine_the_same_lengths_without_repeats():
     (row,) = select_rows(["minilm-varying"])
     streams = []
@@ -60,5 +74,6 @@ def test_rows_are_selected_by_name_or_model():
     names = [row.name for row in select_rows(["minilm", "resnet18"])]
     assert names == ["resnet18", "minilm-128", "minilm-varying"]
     assert select_rows([]) == list(ROWS)
-    with pytest.raises(BenchError, match="no row or model is named resnet19"):
+    assert select_rows(["core"]) + select_rows(["wide"]) == list(ROWS)
+    with pytest.raises(BenchError, match="no table, row or model is named resnet19"):
         select_rows(["resnet19"])
