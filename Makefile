@@ -23,7 +23,8 @@ WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)/python -m pytest
 
 .NOTPARALLEL:
-.PHONY: help build demo test test-full test-slow test-sanitize test-neon lint format bench clean
+.PHONY: help build demo test test-full test-slow test-models test-sanitize test-neon
+.PHONY: lint format bench clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -46,7 +47,11 @@ test: .venv/test.ready build ## Run the C and Python tests [ARGS="-k conv"]
 test-slow: .venv/test.ready build ## Run the tests that install with pip or need large models
 	$(call pytest,release) -m slow $(ARGS)
 
-test-full: test test-slow ## Run both of those
+test-models: .venv/test.ready build ## Hold whole models' outputs to ONNX Runtime's (needs 5 GB)
+	$(call pytest,release) -m "slow or heavy" tests/models $(ARGS)
+
+test-full: test ## Run all three of those
+	$(call pytest,release) -m "slow or heavy" $(ARGS)
 
 # Python is not built with ASan, so the runtime is preloaded, together with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so the C tests and the command find leaks.
