@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner._dtypes import NUMPY_DTYPES
+from lanner._dtypes import MAP, NUMPY_DTYPES, OPTIONAL, SEQUENCE, STRING, ValueType, type_name
 from lanner._errors import Fail, InvalidArgument
 
 _MOST_NAMES_SHOWN = 12
@@ -30,25 +30,39 @@ def conform_names(names: Iterable[str] | None, outputs: Collection[str]) -> list
 
 
 def conform_feeds(
-    feeds: Mapping[str, object], types: Mapping[str, int], required: Collection[str]
-) -> dict[str, NDArray[Any]]:
-    """Return `feeds` as dense arrays of the `types` (ONNX's numbers) that the inputs have."""
+    feeds: Mapping[str, object], types: Mapping[str, ValueType], undefaulted: Collection[str]
+) -> dict[str, object]:
+    """Return `feeds` as values of the `types` that the inputs have."""
     if not hasattr(feeds, "items"):
         raise TypeError(f"input_feed is {_kind(feeds)}, but must be a dict from names to arrays")
     given = {_conform_name(name, "input"): value for name, value in feeds.items()}
+    required = [name for name in undefaulted if types[name][0] != OPTIONAL]
     if missing := [name for name in required if name not in given]:
         raise ValueError(f"the model needs {_quote(missing)}, but the feed holds {_quote(given)}")
     for name in required:
         if given[name] is None:
-            raise Fail(f'input "{name}" is None, but the model needs a tensor')
-    arrays = {}
+            raise Fail(f'input "{name}" is None, but the model needs a {_noun(types[name])}')
+    values = {}
     for name, value in given.items():
-        if value is None:
-            continue
-        if name not in types:
+        if name not in types and value is not None:
             raise InvalidArgument(f'the model has no input "{name}": it has {_quote(types)}')
-        arrays[name] = _conform_array(name, value, NUMPY_DTYPES[types[name]])
-    return arrays
+        if name in types and (value is not None or types[name][0] == OPTIONAL):
+            values[name] = _conform_value(f'input "{name}"', value, types[name])
+    return values
+
+
+def conform_strings(what: str, value: object) -> NDArray[Any]:
+    """Return `value` as a dense array of bytes objects. `what` names it in a message."""
+    array = np.array(value, object)
+    encoded = []
+    for item in array.flat:
+        if not isinstance(item, str | bytes):
+            raise InvalidArgument(f"{what} has an element {_kind(item)}, but must hold strings")
+        try:
+            encoded.append(item.encode(errors="surrogateescape") if isinstance(item, str) else item)
+        except UnicodeEncodeError as error:
+            raise InvalidArgument(f"{what} cannot be written as UTF-8: {error}") from None
+    return np.array(encoded, object).reshape(array.shape)
 
 
 def _conform_name(name: object, role: str) -> str:
@@ -59,20 +73,49 @@ def _conform_name(name: object, role: str) -> str:
     return str.__str__(name)  # Unlike str(name), this is the text even of an enum's member.
 
 
-def _conform_array(name: str, value: object, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _conform_value(what: str, value: object, levels: ValueType) -> object:
+    outer, *inner = levels
+    if outer == OPTIONAL:
+        return None if value is None else _conform_value(what, value, inner)
+    if outer == SEQUENCE and isinstance(value, list | tuple):
+        return [
+            _conform_value(f"item {index} of {what}", item, inner)
+            for index, item in enumerate(value)
+        ]
+    if outer == MAP and isinstance(value, Mapping):
+        keys = _conform_vector(f"the list of keys of {what}", list(value), inner[0])
+        return keys, _conform_vector(f"the list of values of {what}", [*value.values()], inner[1])
+    if outer in (SEQUENCE, MAP):
+        form = "dict" if outer == MAP else "list"
+        raise InvalidArgument(
+            f"{what} is {_kind(value)}, but the model takes {type_name(levels)}: pass a {form}"
+        )
+    if outer == STRING:
+        return conform_strings(what, value)
+    return _conform_array(what, value, NUMPY_DTYPES[outer])
+
+
+def _conform_vector(what: str, items: list[object], dtype: int) -> object:
+    vector = _conform_value(what, items, [dtype])
+    if np.shape(vector) != (len(items),):  # type: ignore[arg-type]
+        raise InvalidArgument(f"{what} holds arrays, but must hold scalars")
+    return vector
+
+
+def _conform_array(what: str, value: object, dtype: np.dtype[Any]) -> NDArray[Any]:
     # Python's own numbers have no fixed width, so they alone take on the model's type.
     if isinstance(value, _PLAIN_DATA) and not isinstance(value, np.generic):
         try:
             return np.array(value, dtype)
         except (ValueError, TypeError, OverflowError) as error:
-            raise RuntimeError(f'input "{name}" cannot be made a {dtype} array: {error}') from error
+            raise RuntimeError(f"{what} cannot be made a {dtype} array: {error}") from error
     array = np.asarray(value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
-        raise RuntimeError(f'input "{name}" is {_kind(value)}, but must be an array or a list')
+        raise RuntimeError(f"{what} is {_kind(value)}, but must be an array or a list")
     if array.dtype != dtype and array.dtype != dtype.newbyteorder():
-        package = "ml_dtypes" if dtype.name == "bfloat16" else "numpy"
+        package = dtype.type.__module__
         raise InvalidArgument(
-            f'input "{name}" is {array.dtype.name}, but the model takes {dtype}: '
+            f"{what} is {array.dtype.name}, but the model takes {dtype}: "
             f"convert it with .astype({package}.{dtype.type.__name__})"
         )
     # The engine aligns elements to their size, which on some machines is more than NumPy does.
@@ -80,6 +123,10 @@ def _conform_array(name: str, value: object, dtype: np.dtype[Any]) -> NDArray[An
     if aligned and array.flags.c_contiguous and array.dtype == dtype:
         return array
     return np.array(array, dtype, order="C")
+
+
+def _noun(levels: ValueType) -> str:
+    return {SEQUENCE: "sequence", MAP: "map"}.get(levels[0], "tensor")
 
 
 def _kind(value: object) -> str:

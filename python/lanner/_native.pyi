@@ -5,8 +5,8 @@ from typing import Any, NewType, Self, TypeAlias, TypeVar, final
 
 from numpy.typing import NDArray
 
-# A name, ONNX's number for the element type, a shape, and whether there is a default value.
-_Port: TypeAlias = tuple[str, int, list[int | str | None], bool]
+# A name, the type from the outside in, a shape, and whether there is a default value.
+_Port: TypeAlias = tuple[str, list[int], list[int | str | None], bool]
 
 # Capsules. Values and nodes are addresses, which only their graph's capsule keeps valid.
 GraphHandle = NewType("GraphHandle", object)
@@ -32,11 +32,11 @@ class Session:
     def property(self, key: str, /) -> str | None:
         """Return what `lnr_session_property` does."""
 
-    def run(self, names: object, feeds: object, /) -> list[NDArray[Any]] | None:
+    def run(self, names: object, feeds: object, /) -> list[Any] | None:
         """Run the model, or return None at once if the arguments are not in the usual form.
 
-        That form is None or a list or tuple of outputs' names, and a dict of dense, aligned
-        ndarrays of the declared types that holds every required input and no other name.
+        That form is None or a list or tuple of outputs' names, and a dict that holds every required
+        input and no other name, with values as `borrow_value` in native.h takes them.
         """
 
     def profile(self, feeds: object, /) -> list[dict[str, Any]] | None:

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner import _native
-from lanner._dtypes import NUMPY_DTYPES, dtype_number
+from lanner._arguments import conform_strings
+from lanner._dtypes import NUMPY_DTYPES, STRING, dtype_number
 from lanner._errors import InvalidArgument, InvalidGraph
 
 if TYPE_CHECKING:
@@ -69,6 +70,8 @@ def to_real(number: Any) -> float:
 def to_tensor(array: NDArray[Any] | np.generic) -> TensorHandle:
     """Return a tensor of the array's own type, which shares its elements if it can."""
     number = dtype_number(array.dtype)
+    if number == STRING:
+        return _native.tensor_wrap(number, conform_strings("the array", array))
     dense = np.asarray(array, NUMPY_DTYPES[number], order="C")
     aligned = dense.flags.aligned and dense.dtype.alignment == dense.itemsize
     return _native.tensor_wrap(number, dense if aligned else dense.copy())

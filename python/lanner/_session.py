@@ -5,11 +5,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 from lanner import _native
 from lanner._arguments import conform_feeds, conform_names
-from lanner._dtypes import type_name
+from lanner._dtypes import MAP, SEQUENCE, ValueType, type_name
 from lanner._graph import Graph, Snapshot
 from lanner._options import SessionOptions, engine_settings
 from lanner._providers import DEVICES, ProviderOptions, Providers, choose_providers
@@ -18,10 +16,10 @@ from lanner._providers import DEVICES, ProviderOptions, Providers, choose_provid
 class NodeArg:
     """An input or output of a model."""
 
-    def __init__(self, name: str, dtype: int, shape: Sequence[int | str | None]) -> None:
+    def __init__(self, name: str, levels: ValueType, shape: Sequence[int | str | None]) -> None:
         self._name = name
-        self._dtype = dtype
-        self._shape = shape
+        self._levels = levels
+        self._shape = () if SEQUENCE in levels or MAP in levels else shape
 
     @property
     def name(self) -> str:
@@ -30,8 +28,8 @@ class NodeArg:
 
     @property
     def type(self) -> str:
-        """ONNX's name for the type, such as "tensor(float)"."""
-        return type_name(self._dtype)
+        """ONNX's name for the type, such as "tensor(float)" or "seq(tensor(int64))"."""
+        return type_name(self._levels)
 
     @property
     def shape(self) -> list[int | str | None]:
@@ -75,7 +73,7 @@ class InferenceSession:
         else:
             self._engine = _native.Session(self._model, settings)
         inputs = self._engine.inputs()
-        self._input_types = {name: dtype for name, dtype, _, _ in inputs}
+        self._input_types = {name: levels for name, levels, _, _ in inputs}
         self._inputs = [NodeArg(*port[:3]) for port in inputs if not port[3]]
         self._initializers = [NodeArg(*port[:3]) for port in inputs if port[3]]
         self._outputs = [NodeArg(*port[:3]) for port in self._engine.outputs()]
@@ -85,7 +83,7 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, object],
         run_options: None = None,
-    ) -> list[NDArray[Any]]:
+    ) -> list[Any]:
         """Compute the named outputs, or all of them if none is named."""
         if run_options is not None:
             raise TypeError("run_options must be None")
@@ -102,11 +100,11 @@ class InferenceSession:
         assert steps is not None
         return steps
 
-    def _conform(self, input_feed: Mapping[str, object]) -> dict[str, NDArray[Any]]:
+    def _conform(self, input_feed: Mapping[str, object]) -> dict[str, object]:
         return conform_feeds(input_feed, self._input_types, [port.name for port in self._inputs])
 
     def get_inputs(self) -> list[NodeArg]:
-        """Return the inputs that every run must feed."""
+        """Return the inputs that have no default value."""
         return list(self._inputs)
 
     def get_outputs(self) -> list[NodeArg]:

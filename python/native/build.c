@@ -7,31 +7,31 @@
 static const char tensor_capsule[] = "lanner._native.TensorHandle";
 
 static void free_tensor(PyObject *capsule) {
-    lnr_tensor_free(PyCapsule_GetPointer(capsule, tensor_capsule));
-    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+    loans held = PyCapsule_GetContext(capsule);
+    return_loans(&held);
 }
 
 // The capsule keeps the array alive, and with it the elements.
 static PyObject *tensor_wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int dtype;
     PyObject *array;
-    Py_buffer buffer;
-    if (!PyArg_ParseTuple(arguments, "iO", &dtype, &array) ||
-        PyObject_GetBuffer(array, &buffer, PyBUF_ND) < 0) {
+    if (!PyArg_ParseTuple(arguments, "iO", &dtype, &array)) {
         return NULL;
     }
+    loans held = NULL;
     lnr_tensor *tensor;
-    outcome wrapped = tensor_from_buffer(&buffer, (lnr_dtype)dtype, NULL, &tensor);
-    PyBuffer_Release(&buffer);
-    if (wrapped != ACCEPTED) {
-        return wrapped == FAILED ? NULL : PyErr_Format(PyExc_ValueError, "the array is misaligned");
+    value_type type = {{(lnr_dtype)dtype}};
+    outcome wrapped = borrow_value(&held, array, type.levels, NULL, &tensor);
+    if (wrapped == DECLINED) {
+        PyErr_Format(PyExc_ValueError, "the array is not dense, aligned and of its type");
     }
-    PyObject *capsule = PyCapsule_New(tensor, tensor_capsule, free_tensor);
-    if (!capsule) {
-        lnr_tensor_free(tensor);
-        return NULL;
+    PyObject *capsule =
+        wrapped == ACCEPTED ? PyCapsule_New(tensor, tensor_capsule, free_tensor) : NULL;
+    if (capsule) {
+        PyCapsule_SetContext(capsule, held);
+    } else {
+        return_loans(&held);
     }
-    PyCapsule_SetContext(capsule, Py_NewRef(array));
     return capsule;
 }
 
@@ -42,6 +42,13 @@ static int to_tensor(PyObject *object, void *result) {
 }
 
 // Attributes --------------------------------------------------------------------------------------
+
+static int to_dtype(PyObject *object, void *result) {
+    int number;
+    int parsed = PyArg_Parse(object, "i", &number);
+    *(lnr_dtype *)result = parsed ? (lnr_dtype)number : LNR_UNKNOWN_DTYPE;
+    return parsed;
+}
 
 // A list's items go to `*items`, which the caller frees.
 static bool convert_attribute(PyObject *triple, lnr_attribute *attribute, void **items) {
@@ -65,6 +72,12 @@ static bool convert_attribute(PyObject *triple, lnr_attribute *attribute, void *
         break;
     case LNR_ATTRIBUTE_INTS:
         attribute->integers = *items = convert_list(value, to_integer, sizeof(int64_t));
+        break;
+    case LNR_ATTRIBUTE_STRINGS:
+        attribute->strings = *items = convert_list(value, to_string, sizeof(lnr_string));
+        break;
+    case LNR_ATTRIBUTE_TYPE:
+        attribute->type = *items = convert_list(value, to_dtype, sizeof(lnr_dtype));
         break;
     case LNR_ATTRIBUTE_DIMS:
         attribute->dims = *items = convert_list(value, to_dim, sizeof(lnr_dim));

@@ -5,7 +5,7 @@
 typedef struct call {
     const session_object *owner;
     lnr_binding *inputs;
-    Py_buffer *loans; // Keep each input's array alive, should another thread change the feeds.
+    loans held; // Keep the inputs alive, should another thread change the feeds.
     size_t input_count;
     lnr_binding *outputs;
     size_t output_count;
@@ -16,16 +16,17 @@ static outcome fail_to_allocate(void) {
     return FAILED;
 }
 
-static outcome bind_input(call *self, const lnr_port *port, PyObject *array) {
-    lnr_binding *binding = &self->inputs[self->input_count];
-    binding->name = lnr_port_name(port);
-    Py_INCREF(array);
-    outcome result =
-        tensor_from_array(array, port, &self->loans[self->input_count], &binding->tensor);
-    Py_DECREF(array);
-    if (result == ACCEPTED) {
-        self->input_count++;
+// `value` is NULL if the feeds lack it.
+static outcome bind_input(call *self, const lnr_port *port, PyObject *value) {
+    if (!value && lnr_port_has_default(port)) {
+        return ACCEPTED;
     }
+    lnr_binding *binding = &self->inputs[self->input_count++];
+    binding->name = lnr_port_name(port);
+    value = Py_NewRef(value ? value : Py_None);
+    value_type type = type_of_port(port);
+    outcome result = borrow_value(&self->held, value, type.levels, binding->name, &binding->tensor);
+    Py_DECREF(value);
     return result;
 }
 
@@ -36,23 +37,21 @@ static outcome bind_inputs(call *self, PyObject *feeds) {
     }
     size_t port_count = lnr_session_input_count(self->owner->session);
     self->inputs = PyMem_Calloc(port_count, sizeof *self->inputs);
-    self->loans = PyMem_Calloc(port_count, sizeof *self->loans);
-    if (!self->inputs || !self->loans) {
+    if (!self->inputs) {
         return fail_to_allocate();
     }
+    Py_ssize_t found = 0;
     for (size_t index = 0; index < port_count; index++) {
         const lnr_port *port = lnr_session_input(self->owner->session, index);
         PyObject *name = PyTuple_GetItem(self->owner->input_names, (Py_ssize_t)index);
-        PyObject *array = PyDict_GetItemWithError(feeds, name);
-        outcome result = array                        ? bind_input(self, port, array)
-                         : PyErr_Occurred()           ? FAILED
-                         : lnr_port_has_default(port) ? ACCEPTED
-                                                      : DECLINED;
+        PyObject *value = PyDict_GetItemWithError(feeds, name);
+        found += value != NULL;
+        outcome result = !value && PyErr_Occurred() ? FAILED : bind_input(self, port, value);
         if (result != ACCEPTED) {
             return result;
         }
     }
-    return (Py_ssize_t)self->input_count == PyDict_Size(feeds) ? ACCEPTED : DECLINED;
+    return found == PyDict_Size(feeds) ? ACCEPTED : DECLINED;
 }
 
 // Gives the index of the output called `name`, or -1.
@@ -96,15 +95,15 @@ static PyObject *run(call *self) {
     if (status) {
         return raise_status(status, NULL);
     }
-    PyObject *arrays = PyList_New((Py_ssize_t)self->output_count);
-    for (size_t index = 0; arrays && index < self->output_count; index++) {
-        PyObject *array = array_from_tensor(self->outputs[index].tensor);
+    PyObject *results = PyList_New((Py_ssize_t)self->output_count);
+    for (size_t index = 0; results && index < self->output_count; index++) {
+        PyObject *result = from_new_tensor(self->outputs[index].tensor);
         self->outputs[index].tensor = NULL;
-        if (!array || PyList_SetItem(arrays, (Py_ssize_t)index, array) < 0) {
-            Py_CLEAR(arrays);
+        if (!result || PyList_SetItem(results, (Py_ssize_t)index, result) < 0) {
+            Py_CLEAR(results);
         }
     }
-    return arrays;
+    return results;
 }
 
 static PyObject *describe_step(const lnr_profile *steps, size_t index) {
@@ -139,15 +138,11 @@ static PyObject *profile(call *self) {
 }
 
 static void release(call *self) {
-    for (size_t index = 0; index < self->input_count; index++) {
-        lnr_tensor_free(self->inputs[index].tensor);
-        PyBuffer_Release(&self->loans[index]);
-    }
+    return_loans(&self->held);
     for (size_t index = 0; index < self->output_count; index++) {
         lnr_tensor_free(self->outputs[index].tensor);
     }
     PyMem_Free(self->inputs);
-    PyMem_Free(self->loans);
     PyMem_Free(self->outputs);
 }
 

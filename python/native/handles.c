@@ -36,6 +36,19 @@ int to_text(PyObject *object, void *result) {
     return object == Py_None || PyBytes_AsStringAndSize(object, (char **)result, NULL) == 0;
 }
 
+int to_string(PyObject *object, void *result) {
+    lnr_string *string = result;
+    Py_ssize_t size = 0;
+    char *bytes = NULL;
+    if (PyUnicode_Check(object)) {
+        string->data = PyUnicode_AsUTF8AndSize(object, &size);
+    } else {
+        string->data = PyBytes_AsStringAndSize(object, &bytes, &size) == 0 ? bytes : NULL;
+    }
+    string->size = (size_t)size;
+    return string->data != NULL;
+}
+
 void *convert_list(PyObject *list, converter *convert, size_t item_size) {
     Py_ssize_t count = PyList_Size(list);
     if (count < 0) {

@@ -27,10 +27,7 @@ PyObject *raise_status(lnr_status *status, const char *input) {
 }
 
 PyObject *decode_name(const char *name) {
-    if (!name) {
-        return Py_NewRef(Py_None);
-    }
-    return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "surrogateescape");
+    return name ? from_string((lnr_string){name, strlen(name)}) : Py_NewRef(Py_None);
 }
 
 void free_instance(PyObject *self) {
@@ -50,7 +47,7 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     class_for_code = import_attribute("lanner._errors", "class_for_code");
-    if (!class_for_code || !arrays_initialize()) {
+    if (!class_for_code || !dtypes_initialize() || !results_initialize()) {
         return NULL;
     }
     PyObject *session_type = PyType_FromSpec(&session_spec);

@@ -33,21 +33,46 @@ PyObject *decode_name(const char *name);
 // Frees an instance of one of the module's types, once it has let go of what it holds.
 void free_instance(PyObject *self);
 
-// arrays.c ----------------------------------------------------------------------------------------
+// dtypes.c ----------------------------------------------------------------------------------------
 
-bool arrays_initialize(void);
+bool dtypes_initialize(void);
 
-// Makes a tensor over a dense buffer, unless it is misaligned. `input` is as for `raise_status`.
-outcome tensor_from_buffer(const Py_buffer *buffer, lnr_dtype dtype, const char *input,
-                           lnr_tensor **tensor);
+// Declines all but a plain ndarray with NumPy's dtype for `dtype`.
+outcome check_array(PyObject *array, lnr_dtype dtype);
 
-// Makes a tensor over the elements of `array`, which `*loan` keeps in place until it is released.
-// Declines all but a dense, aligned ndarray of the port's type.
-outcome tensor_from_array(PyObject *array, const lnr_port *port, Py_buffer *loan,
-                          lnr_tensor **tensor);
+// Makes an ndarray with a tensor's type and shape over `buffer`, or with None over new memory.
+PyObject *array_like(const lnr_tensor *tensor, PyObject *buffer);
 
-// Makes a writable ndarray over the elements of `tensor`, which it takes over even if it fails.
-PyObject *array_from_tensor(lnr_tensor *tensor);
+// feeds.c -----------------------------------------------------------------------------------------
+
+// Tensors over Python's objects, and what keeps those objects in place. NULL is none.
+typedef struct loan *loans;
+
+// A value's type from the outside in, as `lnr_port_dtype` and `lnr_port_item_dtype` give it.
+typedef struct value_type {
+    lnr_dtype levels[6];
+} value_type;
+
+value_type type_of_port(const lnr_port *port);
+
+// Makes a tensor that stands for `object` until the loans are returned. The usual forms are a
+// dense, aligned ndarray of the type (of str or bytes objects for strings), a list for a sequence,
+// a tuple of keys and values for a map, and None or the value for an optional. `input` is as for
+// `raise_status`.
+outcome borrow_value(loans *held, PyObject *object, const lnr_dtype *levels, const char *input,
+                     lnr_tensor **tensor);
+
+void return_loans(loans *held);
+
+// results.c ---------------------------------------------------------------------------------------
+
+bool results_initialize(void);
+
+// Makes an ndarray, a list, a dict or None of `tensor`, which it takes over even if it fails.
+// Arrays of numbers are writable, and lie in the tensor's memory.
+PyObject *from_new_tensor(lnr_tensor *tensor);
+
+PyObject *from_string(lnr_string string);
 
 // session.c ---------------------------------------------------------------------------------------
 
@@ -74,7 +99,8 @@ PyObject *session_profile(PyObject *self, PyObject *feeds);
 // Stores the C form of an object, or raises and returns 0, as PyArg_ParseTuple's "O&" expects.
 typedef int converter(PyObject *object, void *result);
 converter to_graph, to_address, to_dim, to_integer, to_real;
-converter to_text; // From bytes, which it borrows, or None.
+converter to_text;   // From bytes, which it borrows, or None.
+converter to_string; // An `lnr_string` from bytes or a str, which it borrows.
 
 // Converts a list into an array for PyMem_Free. A zeroed item follows the last.
 void *convert_list(PyObject *list, converter *convert, size_t item_size);

@@ -130,13 +130,23 @@ static PyObject *describe_shape(const lnr_port *port) {
     return shape;
 }
 
+static PyObject *describe_type(const lnr_port *port) {
+    value_type type = type_of_port(port);
+    PyObject *levels = PyList_New(0);
+    for (int depth = 0; depth == 0 || type.levels[depth] != LNR_UNKNOWN_DTYPE; depth++) {
+        append(&levels, PyLong_FromLong(type.levels[depth]));
+    }
+    return levels;
+}
+
 static PyObject *describe_port(const lnr_port *port) {
     PyObject *name = decode_name(lnr_port_name(port));
-    PyObject *shape = name ? describe_shape(port) : NULL;
-    PyObject *description = shape ? Py_BuildValue("OiOO", name, (int)lnr_port_dtype(port), shape,
-                                                  lnr_port_has_default(port) ? Py_True : Py_False)
-                                  : NULL;
+    PyObject *type = name ? describe_type(port) : NULL;
+    PyObject *shape = type ? describe_shape(port) : NULL;
+    PyObject *has_default = lnr_port_has_default(port) ? Py_True : Py_False;
+    PyObject *description = shape ? PyTuple_Pack(4, name, type, shape, has_default) : NULL;
     Py_XDECREF(shape);
+    Py_XDECREF(type);
     Py_XDECREF(name);
     return description;
 }

@@ -97,15 +97,26 @@ static PyObject *copy_to_array(const lnr_tensor *tensor) {
     if (size) {
         memcpy(lnr_tensor_data(copy), lnr_tensor_data(tensor), size);
     }
-    return array_from_tensor(copy);
+    return from_new_tensor(copy);
+}
+
+static PyObject *attribute_item(const lnr_attribute *attribute, int64_t index) {
+    switch (attribute->kind) {
+    case LNR_ATTRIBUTE_INTS:
+        return PyLong_FromLongLong(attribute->integers[index]);
+    case LNR_ATTRIBUTE_STRINGS:
+        return from_string(attribute->strings[index]);
+    case LNR_ATTRIBUTE_TYPE:
+        return PyLong_FromLong(attribute->type[index]);
+    default:
+        return PyFloat_FromDouble((double)attribute->reals[index]);
+    }
 }
 
 static PyObject *attribute_items(const lnr_attribute *attribute) {
     PyObject *list = PyList_New(0);
     for (int64_t index = 0; list && index < attribute->count; index++) {
-        append(&list, attribute->kind == LNR_ATTRIBUTE_INTS
-                          ? PyLong_FromLongLong(attribute->integers[index])
-                          : PyFloat_FromDouble((double)attribute->reals[index]));
+        append(&list, attribute_item(attribute, index));
     }
     return list;
 }
@@ -124,6 +135,8 @@ static PyObject *attribute_value(const lnr_attribute *attribute) {
         return from_borrowed_graph(attribute->graph);
     case LNR_ATTRIBUTE_FLOATS:
     case LNR_ATTRIBUTE_INTS:
+    case LNR_ATTRIBUTE_STRINGS:
+    case LNR_ATTRIBUTE_TYPE:
         return attribute_items(attribute);
     default:
         return Py_NewRef(Py_None);
@@ -201,7 +214,7 @@ static PyObject *value_array(PyObject *Py_UNUSED(module), PyObject *address) {
     }
     lnr_tensor *tensor = NULL;
     lnr_status *status = lnr_value_copy_tensor(value, &tensor);
-    return tensor ? array_from_tensor(tensor) : from_status(status);
+    return tensor ? from_new_tensor(tensor) : from_status(status);
 }
 
 PyMethodDef walk_functions[] = {

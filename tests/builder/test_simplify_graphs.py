@@ -301,19 +301,13 @@ def has_standard_types(model):
 def test_the_backend_cases_stay_right(simplify):
     simplified = 0
     for case in backend_cases.cases("node") + backend_cases.cases("simple"):
-        is_training = case.name.startswith("test_training_dropout")
-        if is_training or backend_cases.missing_for(case.model) or disputed_cases.find(case):
+        if backend_cases.left_out(case) or disputed_cases.find(case):
             continue
         result = simplify(case.model)
         assert has_standard_types(result) or not has_standard_types(case.model), case.name
         names = [value.name for value in backend_cases.inputs_of(case.model)]
         for inputs, expected in backend_cases.data_sets(case):
             outputs = support.session(result).run(None, dict(zip(names, inputs, strict=True)))
-            for actual, wanted in zip(outputs, expected, strict=True):
-                assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), case.name
-                rtol = max(case.rtol, 2**-6) if wanted.dtype.name == "bfloat16" else case.rtol
-                np.testing.assert_allclose(
-                    actual.astype(float), wanted.astype(float), rtol, case.atol, err_msg=case.name
-                )
+            backend_cases.compare(case, outputs, expected)
         simplified += 1
     assert simplified > 1000

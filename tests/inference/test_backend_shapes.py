@@ -11,7 +11,7 @@ from tests.ops import backend_cases
 CASES = [
     case
     for case in backend_cases.cases("node") + backend_cases.cases("simple")
-    if not backend_cases.missing_for(case.model) and "training_dropout" not in case.name
+    if not backend_cases.left_out(case)
 ]
 
 
