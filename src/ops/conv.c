@@ -59,7 +59,7 @@ static lnr_status *infer_without_bias(lnr_infer *infer) {
     }
     LNR_TRY(lnr_window_infer(infer, input, weights));
 
-    bool transposed = lnr_node_is(infer->node, "ConvTranspose");
+    bool transposed = lnr_window_is_transposed(infer->node);
     int64_t group = lnr_node_int(infer->node, "group");
     if (group < 1 || group > LNR_MAX_WINDOW) {
         return lnr_refuse("group is %" PRId64 ", but must be from 1 to %" PRId64, group,
@@ -100,6 +100,11 @@ static lnr_status *infer_fused_conv(lnr_infer *infer) {
 }
 
 #define CONV_PARAMETERS LNR_WINDOW_PARAMETERS, LNR_MAYBE("kernel_shape", INTS), LNR_INT("group", 1)
+#define TRANSPOSED_PARAMETERS                                                                      \
+    CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS), LNR_MAYBE("output_shape", INTS)
+
+static const lnr_formal fused_inputs[] = {
+    {"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}, {"residual", LNR_T, LNR_OMISSIBLE}, {0}};
 
 const lnr_op lnr_conv_ops[] = {
     {
@@ -119,8 +124,7 @@ const lnr_op lnr_conv_ops[] = {
         .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
-        .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS),
-                                     LNR_MAYBE("output_shape", INTS)),
+        .parameters = LNR_PARAMETERS(TRANSPOSED_PARAMETERS),
         .upgrade = lnr_window_upgrade,
         .imply_rank = imply_conv_rank,
         .infer = infer_conv,
@@ -140,11 +144,20 @@ const lnr_op lnr_conv_ops[] = {
     {
         .name = "lanner.Conv",
         .since = 1,
-        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE},
-                              {"residual", LNR_T, LNR_OMISSIBLE}),
+        .inputs = fused_inputs,
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS),
+        .imply_rank = imply_conv_rank,
+        .infer = infer_fused_conv,
+    },
+    {
+        .name = "lanner.ConvTranspose",
+        .since = 1,
+        .inputs = fused_inputs,
+        .outputs = LNR_FORMALS({"Y"}),
+        .types = {LNR_FLOATS},
+        .parameters = LNR_PARAMETERS(TRANSPOSED_PARAMETERS, LNR_ACTIVATION_PARAMETERS),
         .imply_rank = imply_conv_rank,
         .infer = infer_fused_conv,
     },

@@ -1,7 +1,7 @@
 // Counts a node's arithmetic, for profiles: two operations for each product in a sum of products,
 // and otherwise one for each element.
 
-#include "ops/op.h"
+#include "ops/window.h"
 
 double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
                       const lnr_view *const *outputs) {
@@ -15,7 +15,7 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
         int depth_axis = lnr_node_int(node, "transA") ? 0 : first->rank - 1;
         return 2 * results * (double)first->shape[depth_axis];
     }
-    bool transposed = lnr_node_is(node, "ConvTranspose");
+    bool transposed = lnr_window_is_transposed(node);
     if (transposed || lnr_node_is(node, "Conv") || lnr_node_is(node, "lanner.Conv") ||
         lnr_node_is(node, "ConvInteger")) {
         double taps = (double)lnr_view_span(inputs[1], 1, inputs[1]->rank);

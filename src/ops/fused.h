@@ -13,6 +13,9 @@
 //     Y = activation(Conv(X, W, bias) + residual), with Conv's attributes. X, Y and `residual` have
 //     their channels last; W is laid out as for Conv. `residual` has exactly the shape of Y.
 //
+// lanner.ConvTranspose (X, W, bias?, residual?) -> Y
+//     The same for ConvTranspose.
+//
 // lanner.MaxPool, lanner.AveragePool (X) -> Y
 //     The standard operators, with their attributes, on tensors that have their channels last.
 
@@ -20,6 +23,9 @@
 #define LNR_OPS_FUSED_H
 
 #include "ops/op.h"
+
+// Of the tensors that are given their channels last: a batch of volumes.
+#define LNR_MAX_IMAGE_RANK 5
 
 // In the order of the choices below, which are the names of the operators that they stand for.
 typedef enum lnr_activation_kind {

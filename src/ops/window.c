@@ -22,6 +22,10 @@ int lnr_window_channel_axis(const lnr_node *node, int rank) {
     return strncmp(node->op_name, "lanner.", strlen("lanner.")) == 0 ? rank - 1 : 1;
 }
 
+bool lnr_window_is_transposed(const lnr_node *node) {
+    return lnr_node_is(node, "ConvTranspose") || lnr_node_is(node, "lanner.ConvTranspose");
+}
+
 lnr_status *lnr_window_upgrade(lnr_node *node, int64_t opset) {
     (void)opset;
     // Early exporters wrote the default as an empty string.
@@ -36,7 +40,7 @@ static settings settings_of(const lnr_node *node, int rank) {
     settings window = {
         .rank = rank - 2,
         .first_axis = lnr_window_channel_axis(node, rank) == 1 ? 2 : 1,
-        .transposed = lnr_node_is(node, "ConvTranspose"),
+        .transposed = lnr_window_is_transposed(node),
         .ceil_mode = lnr_node_int(node, "ceil_mode") != 0,
         .padding = lnr_node_attribute(node, "auto_pad") ? lnr_node_choice(node, "auto_pad") : VALID,
         .kernel = lnr_node_ints(node, "kernel_shape"),

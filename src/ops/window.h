@@ -29,6 +29,8 @@ typedef struct lnr_window {
 // Where the channels are in the node's input and output: last if it is one of the engine's own.
 int lnr_window_channel_axis(const lnr_node *node, int rank);
 
+bool lnr_window_is_transposed(const lnr_node *node);
+
 // The upgrade that every sliding window needs.
 lnr_status *lnr_window_upgrade(lnr_node *node, int64_t opset);
 

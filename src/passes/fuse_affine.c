@@ -11,6 +11,7 @@
 
 #include "ops/fused.h"
 #include "ops/infer.h"
+#include "ops/window.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
 
@@ -69,17 +70,18 @@ static bool locate_channels(layer *found, int rank) {
     const lnr_type *weights = &lnr_node_input(node, WEIGHTS_INPUT)->type;
     if (is_norm(node)) {
         found->first_axis = lnr_axis(lnr_node_int(node, "axis"), rank);
-    } else if (lnr_node_is(node, "Conv") || lnr_node_is(node, "ConvTranspose")) {
-        found->first_axis = 1;
-        found->end_axis = 2;
-        if (lnr_node_is(node, "ConvTranspose")) {
+    } else if (lnr_node_is(node, "Conv") || lnr_node_is(node, "ConvTranspose") ||
+               lnr_is_fused_conv(node)) {
+        found->first_axis = lnr_window_channel_axis(node, rank);
+        found->end_axis = found->first_axis + 1;
+        if (lnr_window_is_transposed(node)) {
             found->groups = lnr_node_int(node, "group");
             found->rows = weights->shape[0].value / found->groups;
         }
     } else if (lnr_node_is(node, "lanner.MatMul")) {
         int64_t rows = lnr_node_int(node, "transB") ? 1 : weights->shape[0].value;
         found->rows = weights->rank == 2 ? rows : 0;
-    } else if (!lnr_node_is(node, "lanner.Conv")) {
+    } else {
         return false;
     }
     return true;

@@ -37,10 +37,14 @@ static bool has_activation(const lnr_node *node) {
            lnr_fused_activation(node).kind != LNR_NO_ACTIVATION;
 }
 
+bool lnr_is_fused_conv(const lnr_node *node) {
+    return lnr_node_is(node, "lanner.Conv") || lnr_node_is(node, "lanner.ConvTranspose");
+}
+
 lnr_node *lnr_match_open_layer(const lnr_value *value) {
-    lnr_node *conv = lnr_match_inner(value, "lanner.Conv");
-    lnr_node *layer = conv ? conv : lnr_match_inner(value, "lanner.MatMul");
-    return layer && !has_activation(layer) ? layer : NULL;
+    lnr_node *node = value && value->use_count == 1 ? value->producer : NULL;
+    bool is_layer = lnr_is_fused_conv(node) || lnr_node_is(node, "lanner.MatMul");
+    return is_layer && !has_activation(node) ? node : NULL;
 }
 
 bool lnr_has_no_epilogue(const lnr_node *node) {

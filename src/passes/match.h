@@ -19,7 +19,11 @@ bool lnr_uses_outputs_from(const lnr_node *node, int first);
 // Whether the node's first input and first output are float32, which is what the fusions are for.
 bool lnr_is_float32_node(const lnr_node *node);
 
-// Matches a value with one use that comes from a lanner.MatMul or lanner.Conv with no activation.
+// Whether it is a lanner.Conv or a lanner.ConvTranspose.
+bool lnr_is_fused_conv(const lnr_node *node);
+
+// Matches a value with one use that comes from one of those, or a lanner.MatMul, with no
+// activation.
 lnr_node *lnr_match_open_layer(const lnr_value *value);
 
 // Whether the node has neither a residual nor an activation, as is true of every standard layer.

@@ -2,15 +2,17 @@
 //
 //     y = Conv(x, w)   =>   y = Transpose<0,3,1,2>(lanner.Conv(Transpose<0,2,3,1>(x), w))
 //
-// That is safe for any node with one or two spatial axes, except a MaxPool whose indices are used.
+// That is safe for any node with up to three spatial axes, except a MaxPool whose indices are used.
 // sink_transposes.c then moves the Transposes toward each other until they cancel.
 
+#include "ops/fused.h"
 #include "passes/match.h"
 #include "passes/permutation.h"
 #include "passes/rewrites.h"
 
 static const char *channels_last_name(const lnr_node *node) {
-    static const char *const names[] = {"lanner.Conv", "lanner.MaxPool", "lanner.AveragePool"};
+    static const char *const names[] = {"lanner.Conv", "lanner.ConvTranspose", "lanner.MaxPool",
+                                        "lanner.AveragePool"};
     for (size_t i = 0; i < LNR_COUNT(names); i++) {
         if (lnr_node_is(node, names[i] + strlen("lanner."))) {
             return names[i];
@@ -25,7 +27,7 @@ void lnr_put_channels_last(lnr_editor *editor, lnr_node *node) {
         return;
     }
     int rank = node->outputs[0]->type.rank;
-    if (rank != 3 && rank != 4) {
+    if (rank < 3 || rank > LNR_MAX_IMAGE_RANK) {
         return;
     }
     lnr_permutation to_last = lnr_permutation_moving(rank, 1, rank - 1);

@@ -6,6 +6,7 @@
 // Here z' is z with the inverse of p applied, which costs nothing for a constant. That is safe for
 // every operator that treats all axes alike, or is told by a list which of them to work on.
 
+#include "ops/fused.h"
 #include "ops/infer.h"
 #include "passes/match.h"
 #include "passes/permutation.h"
@@ -109,18 +110,29 @@ static bool is_vector(const lnr_type *type) {
     return long_axes <= 1;
 }
 
+// Looks back a little way through the nodes that a Transpose has already sunk past.
+static bool follows_convolution(const lnr_value *value) {
+    enum { MOST_STEPS = 16 };
+    const lnr_node *node = value->producer;
+    for (int step = 0; step < MOST_STEPS && node && node->channels_last; step++) {
+        const lnr_value *first = lnr_node_input(node, 0), *second = lnr_node_input(node, 1);
+        node = (second && is_vector(&first->type) ? second : first)->producer;
+    }
+    return lnr_is_fused_conv(node);
+}
+
 // Weighs the Transposes that would go against those that would come.
 static bool is_worth_sinking(const lnr_node *node, const sinkable *kind, int rank) {
     int transposed = 0, saved = 0, added = 0;
     // Rank 3 is also that of a transformer's tokens, which must not be drawn into another layout.
-    bool among_convolutions = rank == 4;
+    bool among_convolutions = rank > 3;
     for (int i = 0; i < operand_count(node, kind); i++) {
         const lnr_value *operand = lnr_node_input(node, i);
         const lnr_value *source = match_channels_first(operand, rank);
         if (source) {
             transposed++;
             saved += !is_vector(&operand->type);
-            among_convolutions |= lnr_node_is(source->producer, "lanner.Conv");
+            among_convolutions |= follows_convolution(source);
         } else if (operand && operand->type.rank == LNR_UNKNOWN_RANK) {
             return false;
         } else if (operand) {
@@ -210,15 +222,13 @@ void lnr_sink_transposes(lnr_editor *editor, lnr_node *node) {
         return;
     }
     const lnr_type *result = &node->outputs[0]->type;
-    if (node->op->flags & LNR_ELEMENTWISE && result->rank > 4) {
-        lnr_sink_past_blocks(editor, node);
-        return;
-    }
     int rank = kind->all_inputs ? result->rank : lnr_node_input(node, 0)->type.rank;
     lnr_int_list axes;
-    if ((rank == 3 || rank == 4) && result->rank != LNR_UNKNOWN_RANK &&
+    if (rank >= 3 && rank <= LNR_MAX_IMAGE_RANK && result->rank != LNR_UNKNOWN_RANK &&
         is_worth_sinking(node, kind, rank) && read_axes(node, kind, rank, &axes) &&
         !would_scatter_rows(node, rank, &axes)) {
         sink(editor, node, kind, rank, axes);
+    } else if (node->op->flags & LNR_ELEMENTWISE && rank > 4) {
+        lnr_sink_past_blocks(editor, node);
     }
 }

@@ -52,6 +52,7 @@ typedef struct lnr_sweep {
     int64_t channels, width, output_width;
     int64_t kernel, stride, dilation, pad; // Along the row.
     float *y;
+    bool accumulate; // A pool starts from what is in `y`.
 } lnr_sweep;
 
 // One tile of a Winograd convolution. In the transformed domain, the `channels` floats of each
@@ -134,6 +135,9 @@ typedef struct lnr_norm {
     X(depthwise, const lnr_sweep *sweep, const float *weights, const lnr_finish *finish)           \
     /* The maximum or the sum of the taps inside the image. */                                     \
     X(pool, const lnr_sweep *sweep, lnr_binary_kind kind)                                          \
+    /* y += x, times a weight for each column if there are any. */                                 \
+    X(add_rows, const float *x, int64_t x_stride, const float *weights, float *y,                  \
+      int64_t y_stride, int64_t rows, int64_t columns)                                             \
     /* From 9 rows of `count` floats, one for each tap, to a row for each point. */                \
     X(winograd_weights, int size, const float *taps, int64_t count, float *points,                 \
       int64_t point_stride)                                                                        \

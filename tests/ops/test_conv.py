@@ -112,6 +112,36 @@ def test_conv_transpose(window, channels, batch, fed, declared, data):
     check("ConvTranspose", [x, w, bias], y, fed=fed, declared=declared, **attributes)
 
 
+@pytest.mark.parametrize("provider", support.PROVIDERS)
+@pytest.mark.parametrize("group", [1, 3, 18])
+@pytest.mark.parametrize("sizes", [(1500,), (9, 14), (3, 4, 5)])
+@pytest.mark.parametrize("op", ["Conv", "ConvTranspose"])
+def test_a_whole_layer_is_one_step_at_any_rank(op, sizes, group, provider):
+    rank, axes = len(sizes), [Axis(size, 3, 2, 1, 1, 1) for size in sizes]
+    x, w = normal(2, 18, *sizes), normal(18, 18 // group, *[3] * rank)
+    if op == "Conv":
+        y = conv(x, w, None, axes, group)
+    else:
+        y = conv_transpose(x, w, None, axes, [2 * size - 1 for size in sizes], group)
+    scale, shift = (normal(18, *[1] * rank, seed=seed) for seed in (1, 2))
+    residual = normal(*y.shape)
+    text = f"""(float{list(x.shape)} x, float{list(y.shape)} r) => (y) {{
+        mixed = {op}<pads={[1] * 2 * rank}, strides={[2] * rank}, group={group}>(x, w)
+        scaled = Mul(mixed, scale)  shifted = Add(scaled, shift)  total = Add(shifted, r)
+        y = Relu(total)
+    }}"""
+    model, feeds = support.build(text, w=w, scale=scale, shift=shift), {"x": x, "r": residual}
+    session = support.session(model, provider, threads=3)
+    (result,) = session.run(None, feeds)
+    support.assert_close(result, np.maximum(y * scale + shift + residual, 0))
+    assert {step["operator"] for step in support.steps(session, feeds)} == {
+        "Transpose",
+        f"lanner.{op}",
+    }
+    alone = support.session(model, provider, threads=1).run(None, feeds)[0]
+    np.testing.assert_array_equal(result, alone)
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES.items())
 def test_every_type(dtype, tolerance):
     x, w, bias = (normal(*shape, dtype=dtype) for shape in [(2, 3, 5, 4), (3, 3, 2, 3), (3,)])

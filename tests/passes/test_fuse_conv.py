@@ -89,9 +89,10 @@ def test_weights_that_are_fed_take_a_bias_but_no_factor():
 @pytest.mark.parametrize(
     ("inputs", "layer", "expected"),
     [
-        (X, "ConvTranspose<group=2, strides=[2,2]>(x, $(4,2,3,3))", "ConvTranspose"),
-        ("float[1,6,3] x", "ConvTranspose(x, $(6,4,2), $(4))", "ConvTranspose"),
-        ("float[1,2,3,3,3] x", "Conv(x, $(4,2,2,2,2))", "Conv"),
+        (X, "ConvTranspose<group=2, strides=[2,2]>(x, $(4,2,3,3))", "lanner.ConvTranspose"),
+        ("float[1,6,3] x", "ConvTranspose(x, $(6,4,2), $(4))", "lanner.ConvTranspose"),
+        ("float[1,2,3,3,3] x", "Conv(x, $(4,2,2,2,2))", "lanner.Conv"),
+        ("float[1,2,3,3,3,3] x", "Conv(x, $(4,2,2,2,2,2))", "Conv"),
         ("float[1,2,5] x", "Conv(x, $(4,2,2))", "lanner.Conv"),
         ("float[3,5] x", "Gemm<transB=1>(x, $(4,5), $(4))", "lanner.MatMul"),
         ("float[3,4,5] x", "MatMul(x, $(5,4))", "lanner.MatMul Mul Add"),

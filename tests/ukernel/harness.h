@@ -16,7 +16,7 @@
 // The micro-kernels of each program, whose `main` hands its list the macro TEST.
 #define PRODUCT_KERNELS(X) X(gemm) X(gemv) X(dots)
 #define TRANSPOSE_KERNELS(X) X(transpose)
-#define SWEEP_KERNELS(X) X(depthwise) X(pool)
+#define SWEEP_KERNELS(X) X(depthwise) X(pool) X(add_rows)
 #define WINOGRAD_KERNELS(X) X(winograd_weights) X(winograd_input) X(winograd_output)
 #define ELEMENTWISE_KERNELS(X) X(unary) X(binary)
 #define REDUCE_KERNELS(X)                                                                          \

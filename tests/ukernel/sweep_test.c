@@ -57,16 +57,24 @@ static void check_depthwise(int channels) {
 }
 
 static void check_pool(lnr_binary_kind kind, int channels) {
-    const sweep_case drawn = draw_case(kind == LNR_BINARY_MAX ? "maximum" : "sum", channels);
+    sweep_case drawn = draw_case(kind == LNR_BINARY_MAX ? "maximum" : "sum", channels);
     if (drawn.x.rows) {
         plant(drawn.x, NAN);
         plant(drawn.x, -INFINITY);
     }
+    const matrix before = integers(drawn.y.rows, channels, channels);
+    drawn.sweep.accumulate = draw(0, 1);
+    if (drawn.sweep.accumulate) {
+        memcpy(drawn.y.data, before.data, (size_t)span_of(before) * sizeof(float));
+    }
     set->pool(&drawn.sweep, kind);
     for (int at = 0; at < drawn.y.rows; at++) {
         for (int channel = 0; channel < channels; channel++) {
-            check_element(drawn.y, at, channel, fold_window(&drawn.sweep, kind, NULL, at, channel),
-                          EXACT);
+            double expected = fold_window(&drawn.sweep, kind, NULL, at, channel);
+            if (drawn.sweep.accumulate) {
+                expected = combined(kind, expected, before.data[at * channels + channel]);
+            }
+            check_element(drawn.y, at, channel, expected, EXACT);
         }
     }
 }
@@ -81,6 +89,24 @@ static void test_pool(void) {
     for (int trial = 0; trial < 300; trial++) {
         check_pool(LNR_BINARY_MAX, 1 + trial % longest());
         check_pool(LNR_BINARY_ADD, 1 + trial % longest());
+    }
+}
+
+static void test_add_rows(void) {
+    for (int trial = 0; trial < 300; trial++) {
+        const int rows = draw(1, 5), columns = 1 + trial % longest();
+        begin_case("%d rows of %d", rows, columns);
+        const matrix x = integers(rows, columns, draw_stride(columns));
+        const matrix before = integers(rows, columns, draw_stride(columns)), y = copy_of(before);
+        const float *weights = draw(0, 1) ? integers(1, columns, columns).data : NULL;
+        set->add_rows(x.data, x.stride, weights, y.data, y.stride, rows, columns);
+        for (int row = 0; row < rows; row++) {
+            for (int i = 0; i < columns; i++) {
+                double term = x.data[row * x.stride + i] * (weights ? weights[i] : 1);
+                check_element(y, row, i, before.data[row * y.stride + i] + term, EXACT);
+            }
+        }
+        check_gaps(y);
     }
 }
 

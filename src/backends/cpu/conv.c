@@ -10,7 +10,7 @@ typedef struct plan {
     lnr_product product; // For one group.
     lnr_matrices weights;
     int64_t groups;
-    int64_t height, width;        // With the padding.
+    lnr_view padded;              // As [batch, planes, rows, columns, channels].
     int64_t staged_at, packed_at; // In the scratch. The first is -1 if the image is read in place.
 } plan;
 
@@ -39,28 +39,28 @@ static int64_t stride_for(int64_t count, int64_t step, int64_t unit) {
 }
 
 static void plan_product(lnr_call *call, plan *p) {
-    const lnr_window_axis *down = &p->window.down, *across = &p->window.across;
-    int64_t pixel = p->window.channels, line = p->width * pixel;
     lnr_panels panels = lnr_panels_of(lnr_ukernels_of(call), &p->weights);
     p->product = (lnr_product){
-        .rows = {.rank = 3,
-                 .shape = {p->window.batch, down->output, across->output},
-                 .strides = {p->height * line, stride_for(down->output, down->stride, line),
-                             stride_for(across->output, across->stride, pixel)}},
+        .rows = {.rank = 4, .shape = {p->window.batch}, .strides = {p->padded.strides[0]}},
         .columns = p->weights.columns,
         .run = p->weights.depth,
-        .taps = {down->kernel, across->kernel},
-        .tap_strides = {stride_for(down->kernel, down->dilation, line),
-                        stride_for(across->kernel, across->dilation, pixel)},
         .b_stride = panels.width,
         .panel_stride = panels.panel_size,
         .c_stride = p->window.output_channels,
         .epilogue = lnr_epilogue_of(call->node),
     };
+    const lnr_window_axis *axes[] = {&p->window.deep, &p->window.down, &p->window.across};
+    for (int i = 0; i < 3; i++) {
+        int64_t unit = p->padded.strides[1 + i];
+        p->product.rows.shape[1 + i] = axes[i]->output;
+        p->product.rows.strides[1 + i] = stride_for(axes[i]->output, axes[i]->stride, unit);
+        p->product.taps[2 - i] = axes[i]->kernel;
+        p->product.tap_strides[2 - i] = stride_for(axes[i]->kernel, axes[i]->dilation, unit);
+    }
     // Where the taps along a row lie back to back, they are one long run.
-    if (p->product.tap_strides[1] == p->product.run) {
-        p->product.run *= across->kernel;
-        p->product.taps[1] = 1;
+    if (p->product.tap_strides[0] == p->product.run) {
+        p->product.run *= p->product.taps[0];
+        p->product.taps[0] = 1;
     }
     p->packed_at = call->prepared ? 0 : lnr_call_reserve(call, panels.size);
 }
@@ -71,18 +71,20 @@ static lnr_status *resize(lnr_call *call) {
     p->window = lnr_image_window_of(call);
     p->groups = lnr_node_int(call->node, "group");
     p->weights = lnr_conv_matrices(call->inputs[1], p->groups);
-    p->height = padded_size(&p->window.down);
-    p->width = padded_size(&p->window.across);
-
-    lnr_view padded = {
-        NULL, LNR_FLOAT32, 4, {p->window.batch, p->height, p->width, p->window.channels}};
-    if (!lnr_view_fits(&padded)) {
+    p->padded =
+        (lnr_view){NULL,
+                   LNR_FLOAT32,
+                   5,
+                   {p->window.batch, padded_size(&p->window.deep), padded_size(&p->window.down),
+                    padded_size(&p->window.across), p->window.channels}};
+    if (!lnr_view_fits(&p->padded)) {
         return lnr_fail(LNR_OUT_OF_MEMORY, "the padded input, of shape %s, is too large",
-                        lnr_view_phrase(&padded).text);
+                        lnr_view_phrase(&p->padded).text);
     }
-    bool in_place = lnr_view_count(&padded) == lnr_view_count(call->inputs[0]) &&
+    lnr_view_make_dense(&p->padded);
+    bool in_place = lnr_view_count(&p->padded) == lnr_view_count(call->inputs[0]) &&
                     lnr_view_is_dense(call->inputs[0]);
-    p->staged_at = in_place ? -1 : lnr_call_reserve(call, lnr_view_count(&padded));
+    p->staged_at = in_place ? -1 : lnr_call_reserve(call, lnr_view_count(&p->padded));
 
     plan_product(call, p);
     lnr_call_spread(call, (double)p->groups * lnr_product_cycles(cpu, &p->product));
@@ -95,30 +97,36 @@ static void clear(float *floats, int64_t count) {
     memset(floats, 0, (size_t)count * sizeof *floats);
 }
 
+// Clears the padding of one axis in a block of the padded image, and gives what lies within it.
+static float *clear_ends(const lnr_window_axis *axis, int64_t unit, float *block) {
+    clear(block, axis->pad_begin * unit);
+    clear(block + (axis->pad_begin + axis->input) * unit, axis->pad_end * unit);
+    return block + axis->pad_begin * unit;
+}
+
 static void clear_border(const plan *p, float *image) {
-    const lnr_window_axis *down = &p->window.down, *across = &p->window.across;
-    int64_t pixel = p->window.channels, line = p->width * pixel;
-    clear(image, down->pad_begin * line);
-    image += down->pad_begin * line;
-    for (int64_t row = 0; row < down->input; row++, image += line) {
-        clear(image, across->pad_begin * pixel);
-        clear(image + line - across->pad_end * pixel, across->pad_end * pixel);
+    const int64_t *strides = p->padded.strides;
+    float *planes = clear_ends(&p->window.deep, strides[1], image);
+    for (int64_t plane = 0; plane < p->window.deep.input; plane++) {
+        float *rows = clear_ends(&p->window.down, strides[2], planes + plane * strides[1]);
+        for (int64_t row = 0; row < p->window.down.input; row++) {
+            clear_ends(&p->window.across, strides[3], rows + row * strides[2]);
+        }
     }
-    clear(image, down->pad_end * line);
 }
 
 static const float *stage(const lnr_call *call, const plan *p) {
     float *staged = (float *)call->scratch + p->staged_at;
-    int64_t pixel = p->window.channels, line = p->width * pixel;
+    const int64_t *strides = p->padded.strides;
     for (int64_t image = 0; image < p->window.batch; image++) {
-        clear_border(p, staged + image * p->height * line);
+        clear_border(p, staged + image * strides[0]);
     }
     lnr_view inside = *call->inputs[0];
-    inside.data = staged + p->window.down.pad_begin * line + p->window.across.pad_begin * pixel;
-    inside.strides[1] = line;
-    inside.strides[0] = p->height * line;
-    inside.strides[inside.rank - 2] = pixel;
-    inside.strides[inside.rank - 1] = 1;
+    inside.data = staged + p->window.deep.pad_begin * strides[1] +
+                  p->window.down.pad_begin * strides[2] + p->window.across.pad_begin * strides[3];
+    for (int axis = 0; axis < inside.rank; axis++) {
+        inside.strides[axis] = strides[axis ? axis + p->padded.rank - inside.rank : 0];
+    }
     lnr_cpu_copy(call, &inside, call->inputs[0]);
     return staged;
 }

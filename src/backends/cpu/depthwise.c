@@ -1,5 +1,7 @@
 // Convolution in which each channel has one constant filter of its own.
 
+#include <math.h>
+
 #include "backends/cpu/epilogue.h"
 #include "backends/cpu/image.h"
 
@@ -33,30 +35,43 @@ static lnr_status *resize(lnr_call *call) {
     plan *p = call->plan;
     *p = (plan){lnr_image_window_of(call), lnr_epilogue_of(call->node)};
     lnr_call_spread_over(call, lnr_view_count(call->outputs[0]),
-                         (double)(p->window.down.kernel * p->window.across.kernel));
+                         (double)lnr_image_taps(&p->window));
     return NULL;
 }
 
-static void run_rows(const void *job, int64_t begin, int64_t end) {
+// Each plane of a volume takes the sums so far as its residual, and only the last is clamped.
+static void convolve(const lnr_call *call, const plan *p, const lnr_stretch *stretch) {
+    const lnr_ukernels *ukernels = lnr_ukernels_of(call);
+    lnr_image_sweeps all = lnr_image_sweeps_of(call, &p->window, stretch);
+    const float *bias = lnr_call_floats(call, LNR_BIAS_INPUT);
+    const float *residual =
+        lnr_floats_at(lnr_call_floats(call, LNR_RESIDUAL_INPUT), stretch->offset);
+    for (int64_t plane = 0; plane < all.planes; plane++) {
+        lnr_sweep sweep = all.first;
+        sweep.x += plane * all.plane_stride;
+        int64_t tap = all.first_tap + plane * p->window.down.kernel * sweep.kernel;
+        lnr_finish finish = plane + 1 < all.planes
+                                ? (lnr_finish){1, -INFINITY, INFINITY, NULL, residual}
+                                : lnr_epilogue_finish(&p->epilogue, bias, residual);
+        ukernels->depthwise(&sweep, (const float *)call->prepared + tap * sweep.channels, &finish);
+        residual = sweep.y;
+    }
+    int64_t count = stretch->length * p->window.channels;
+    lnr_epilogue_activate(ukernels, &p->epilogue, all.first.y, 1, count, count);
+}
+
+static void run_pixels(const void *job, int64_t begin, int64_t end) {
     const lnr_call *call = job;
     const plan *p = call->plan;
-    const lnr_ukernels *ukernels = lnr_ukernels_of(call);
-    int64_t line = p->window.across.output * p->window.channels;
-    for (int64_t row = begin; row < end; row++) {
-        int64_t first_tap;
-        lnr_sweep sweep = lnr_image_sweep(call, &p->window, row, &first_tap);
-        lnr_finish finish = lnr_epilogue_finish(
-            &p->epilogue, lnr_call_floats(call, LNR_BIAS_INPUT),
-            lnr_floats_at(lnr_call_floats(call, LNR_RESIDUAL_INPUT), row * line));
-        const float *weights = call->prepared;
-        ukernels->depthwise(&sweep, weights + first_tap * sweep.kernel * sweep.channels, &finish);
-        lnr_epilogue_activate(ukernels, &p->epilogue, sweep.y, 1, line, line);
+    for (lnr_stretch stretch; begin < end; begin += stretch.length) {
+        stretch = lnr_image_stretch(&p->window, begin, end);
+        convolve(call, p, &stretch);
     }
 }
 
 static lnr_status *run(const lnr_call *call) {
     const plan *p = call->plan;
-    lnr_parallel_ranges(call->threads, p->window.batch * p->window.down.output, run_rows, call);
+    lnr_parallel_ranges(call->threads, lnr_image_pixels(&p->window), run_pixels, call);
     return NULL;
 }
 

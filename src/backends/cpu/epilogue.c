@@ -47,3 +47,15 @@ void lnr_epilogue_activate(const lnr_ukernels *ukernels, const lnr_epilogue *epi
         ukernels->unary(epilogue->activation, block + row * stride, block + row * stride, columns);
     }
 }
+
+void lnr_epilogue_apply(const lnr_ukernels *ukernels, const lnr_epilogue *epilogue,
+                        const float *residual, float *sums, int64_t count) {
+    const lnr_finish *finish = &epilogue->finish;
+    if (residual) {
+        ukernels->binary(LNR_BINARY_ADD, (lnr_rows){sums}, (lnr_rows){residual}, sums, 1, count);
+    }
+    if (finish->low > -INFINITY || finish->high < INFINITY) {
+        ukernels->unary((lnr_unary){LNR_UNARY_CLIP, finish->low, finish->high}, sums, sums, count);
+    }
+    lnr_epilogue_activate(ukernels, epilogue, sums, 1, count, count);
+}

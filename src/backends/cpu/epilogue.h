@@ -4,6 +4,8 @@
 #ifndef LNR_BACKENDS_CPU_EPILOGUE_H
 #define LNR_BACKENDS_CPU_EPILOGUE_H
 
+#include <math.h>
+
 #include "backends/cpu/work.h"
 #include "ops/fused.h"
 
@@ -12,6 +14,9 @@ typedef struct lnr_epilogue {
     bool has_activation;
     lnr_unary activation;
 } lnr_epilogue;
+
+// Leaves the sums as they are.
+#define LNR_NO_EPILOGUE ((lnr_epilogue){{1, -INFINITY, INFINITY}})
 
 // The micro-kernel's function for an activation that is not LNR_NO_ACTIVATION.
 lnr_unary lnr_unary_of(lnr_activation activation);
@@ -29,5 +34,9 @@ static inline lnr_finish lnr_epilogue_finish(const lnr_epilogue *epilogue, const
 
 void lnr_epilogue_activate(const lnr_ukernels *ukernels, const lnr_epilogue *epilogue, float *block,
                            int64_t rows, int64_t columns, int64_t stride);
+
+// All of the epilogue, for dense sums that have their bias already. `residual` may be NULL.
+void lnr_epilogue_apply(const lnr_ukernels *ukernels, const lnr_epilogue *epilogue,
+                        const float *residual, float *sums, int64_t count);
 
 #endif

@@ -1,10 +1,12 @@
-// Reduces a node's window to two axes, and finds what one row of its output reads.
+// Reduces a node's window to three axes, and finds what part of a row of its output reads.
 
 #include "backends/cpu/image.h"
 
+#include "ops/fused.h"
+
 bool lnr_node_takes_images(const lnr_node *node) {
     int rank = lnr_node_input(node, 0)->type.rank;
-    return rank == 3 || rank == 4;
+    return rank >= 3 && rank <= LNR_MAX_IMAGE_RANK;
 }
 
 bool lnr_conv_weights_shape(const lnr_node *node, lnr_view *weights) {
@@ -23,33 +25,62 @@ lnr_image_window lnr_image_window_of(const lnr_call *call) {
     const lnr_view *x = call->inputs[0], *y = call->outputs[0];
     const lnr_view *weights = call->node->input_count > 1 ? call->inputs[1] : NULL;
     lnr_window window = lnr_window_of(call->node, x, weights, y);
-    lnr_window_axis one_row = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
-    return (lnr_image_window){window.rank == 2 ? window.axes[0] : one_row,
-                              window.axes[window.rank - 1], x->shape[0], x->shape[x->rank - 1],
+    lnr_window_axis flat = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    return (lnr_image_window){window.rank > 2 ? window.axes[window.rank - 3] : flat,
+                              window.rank > 1 ? window.axes[window.rank - 2] : flat,
+                              window.axes[window.rank - 1],
+                              x->shape[0],
+                              x->shape[x->rank - 1],
                               y->shape[y->rank - 1]};
 }
 
-lnr_sweep lnr_image_sweep(const lnr_call *call, const lnr_image_window *window, int64_t row,
-                          int64_t *first_tap) {
-    const lnr_window_axis *down = &window->down, *across = &window->across;
-    int64_t top = row % down->output * down->stride - down->pad_begin;
-    int64_t begin = lnr_ceil_div(lnr_max(-top, 0), down->dilation);
-    int64_t end =
-        lnr_min(lnr_ceil_div(lnr_max(down->input - top, 0), down->dilation), down->kernel);
-    int64_t rows = lnr_max(end - begin, 0), line = across->input * window->channels;
-    int64_t first_row = row / down->output * down->input + top + begin * down->dilation;
-    *first_tap = rows ? begin : 0;
-    return (lnr_sweep){
-        .x = lnr_call_floats(call, 0) + (rows ? first_row * line : 0),
-        .rows = rows,
-        .row_stride = rows > 1 ? down->dilation * line : 0,
+lnr_stretch lnr_image_stretch(const lnr_image_window *window, int64_t begin, int64_t end) {
+    enum { MOST_FLOATS = 1 << 14, FEWEST_PIXELS = 64 };
+    int64_t width = window->across.output, column = begin % width, row = begin / width;
+    int64_t plane = row / window->down.output;
+    int64_t longest = lnr_max(MOST_FLOATS / window->output_channels, FEWEST_PIXELS);
+    return (lnr_stretch){plane / window->deep.output,
+                         plane % window->deep.output,
+                         row % window->down.output,
+                         column,
+                         lnr_min(lnr_min(end - begin, width - column), longest),
+                         begin * window->output_channels};
+}
+
+lnr_tap_range lnr_taps_inside(const lnr_window_axis *axis, int64_t at, bool with_padding) {
+    int64_t start = at * axis->stride - axis->pad_begin;
+    int64_t first = with_padding ? 0 : lnr_max(-start, 0);
+    int64_t end = lnr_max(axis->input + (with_padding ? axis->pad_end : 0) - start, 0);
+    if (axis->dilation > 1) {
+        first = lnr_ceil_div(first, axis->dilation);
+        end = lnr_ceil_div(end, axis->dilation);
+    }
+    int64_t count = lnr_min(end, axis->kernel) - first;
+    return count > 0 ? (lnr_tap_range){first, count, start + first * axis->dilation}
+                     : (lnr_tap_range){0};
+}
+
+lnr_image_sweeps lnr_image_sweeps_of(const lnr_call *call, const lnr_image_window *window,
+                                     const lnr_stretch *stretch) {
+    const lnr_window_axis *deep = &window->deep, *down = &window->down, *across = &window->across;
+    lnr_tap_range planes = lnr_taps_inside(deep, stretch->plane, false);
+    lnr_tap_range rows = lnr_taps_inside(down, stretch->row, false);
+    int64_t line = across->input * window->channels;
+    int64_t row = (stretch->image * deep->input + planes.position) * down->input + rows.position;
+    lnr_sweep first = {
+        .x = lnr_call_floats(call, 0) + (planes.count && rows.count ? row * line : 0),
+        .rows = planes.count ? rows.count : 0,
+        .row_stride = rows.count > 1 ? down->dilation * line : 0,
         .channels = window->channels,
         .width = across->input,
-        .output_width = across->output,
+        .output_width = stretch->length,
         .kernel = across->kernel,
         .stride = across->stride,
         .dilation = across->dilation,
-        .pad = across->pad_begin,
-        .y = (float *)call->outputs[0]->data + row * across->output * window->channels,
+        .pad = across->pad_begin - stretch->column * across->stride,
+        .y = (float *)call->outputs[0]->data + stretch->offset,
     };
+    return (lnr_image_sweeps){first, lnr_max(planes.count, 1),
+                              planes.count > 1 ? deep->dilation * down->input * line : 0,
+                              (planes.first * down->kernel + rows.first) * across->kernel};
 }

@@ -99,7 +99,6 @@ static lnr_status *resize(lnr_call *call) {
     }
     p->product = (lnr_product){.columns = p->b.columns,
                                .run = p->b.depth,
-                               .taps = {1, 1},
                                .c_stride = p->b.columns,
                                .epilogue = lnr_epilogue_of(call->node)};
     plan_batch(p, &a, call->outputs[0], a.rank > 1 ? 2 : 1);

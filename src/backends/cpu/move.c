@@ -5,13 +5,47 @@
 // A tile of a transposition, whose reads and writes both stay in the level 1 cache.
 enum { TILE = 64 };
 
+// Below these lengths, a row costs more to start than to copy, or than to fill one by one.
+enum { SHORT_ROW = 8, SHORT_FILL = 64 };
+
+void lnr_repeat(void *to, int64_t size, const void *pattern, int64_t pattern_size) {
+    enum { CACHED = 1 << 12 };
+    memmove(to, pattern, (size_t)pattern_size);
+    for (int64_t done = pattern_size, piece = 0; done < size; done += piece) {
+        piece = piece < CACHED ? done : piece;
+        memcpy((char *)to + done, to, (size_t)lnr_min(piece, size - done));
+    }
+}
+
+// Goes down the columns, a few rows at a time so that they stay in the cache.
+static void copy_narrow_block(const lnr_block *block, int64_t size) {
+    const int64_t *down = block->row_strides, *across = block->column_strides;
+    for (int64_t row = 0; row < block->rows; row += TILE) {
+        for (int64_t column = 0; column < block->columns; column++) {
+            lnr_copy_row((char *)block->data[0] + (row * down[0] + column * across[0]) * size,
+                         down[0],
+                         (char *)block->data[1] + (row * down[1] + column * across[1]) * size,
+                         down[1], lnr_min(TILE, block->rows - row), size);
+        }
+    }
+}
+
 static void copy_block(const void *job, const lnr_block *block) {
     int64_t size = *(const int64_t *)job;
+    const int64_t *across = block->column_strides;
+    if (block->columns < SHORT_ROW && block->rows > block->columns) {
+        copy_narrow_block(block, size);
+        return;
+    }
+    bool fills = across[0] == 1 && across[1] == 0 && block->columns >= SHORT_FILL;
     for (int64_t row = 0; row < block->rows; row++) {
-        lnr_copy_row((char *)block->data[0] + row * block->row_strides[0] * size,
-                     block->column_strides[0],
-                     (char *)block->data[1] + row * block->row_strides[1] * size,
-                     block->column_strides[1], block->columns, size);
+        char *to = (char *)block->data[0] + row * block->row_strides[0] * size;
+        const char *from = (char *)block->data[1] + row * block->row_strides[1] * size;
+        if (fills) {
+            lnr_repeat(to, block->columns * size, from, size);
+        } else {
+            lnr_copy_row(to, across[0], from, across[1], block->columns, size);
+        }
     }
 }
 

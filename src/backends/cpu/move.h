@@ -8,4 +8,7 @@
 // Like `lnr_view_copy`, on the call's threads, and with transpositions done in vectors.
 void lnr_cpu_copy(const lnr_call *call, const lnr_view *to, const lnr_view *from);
 
+// Fills `size` bytes with copies of a pattern that is no longer, and that may lie at their start.
+void lnr_repeat(void *to, int64_t size, const void *pattern, int64_t pattern_size);
+
 #endif

@@ -11,45 +11,46 @@ static lnr_status *resize(lnr_call *call) {
     plan *p = call->plan;
     *p = (plan){lnr_image_window_of(call), lnr_node_int(call->node, "count_include_pad") != 0};
     lnr_call_spread_over(call, lnr_view_count(call->outputs[0]),
-                         (double)(p->window.down.kernel * p->window.across.kernel));
+                         (double)lnr_image_taps(&p->window));
     return NULL;
 }
 
-// The taps along one axis that an average divides by. Those past the padding never count.
-static int64_t counted_taps(const lnr_window_axis *axis, int64_t at, bool counts_padding) {
-    int64_t start = at * axis->stride - axis->pad_begin;
-    int64_t low = counts_padding ? -axis->pad_begin : 0;
-    int64_t high = axis->input + (counts_padding ? axis->pad_end : 0);
-    int64_t end = lnr_min(lnr_ceil_div(lnr_max(high - start, 0), axis->dilation), axis->kernel);
-    return lnr_max(end - lnr_ceil_div(lnr_max(low - start, 0), axis->dilation), 0);
-}
-
-static void divide_row(const lnr_ukernels *ukernels, const plan *p, int64_t row, float *y) {
-    int64_t rows = counted_taps(&p->window.down, row % p->window.down.output, p->counts_padding);
-    for (int64_t at = 0; at < p->window.across.output; at++, y += p->window.channels) {
-        float count = (float)(rows * counted_taps(&p->window.across, at, p->counts_padding));
+static void divide(const lnr_ukernels *ukernels, const plan *p, const lnr_stretch *stretch,
+                   float *y) {
+    const lnr_image_window *window = &p->window;
+    int64_t rows = lnr_taps_inside(&window->deep, stretch->plane, p->counts_padding).count *
+                   lnr_taps_inside(&window->down, stretch->row, p->counts_padding).count;
+    for (int64_t i = 0; i < stretch->length; i++, y += window->channels) {
+        lnr_tap_range columns =
+            lnr_taps_inside(&window->across, stretch->column + i, p->counts_padding);
+        float count = (float)(rows * columns.count);
         ukernels->binary(LNR_BINARY_DIV, (lnr_rows){y}, (lnr_rows){&count, 0, true}, y, 1,
-                         p->window.channels);
+                         window->channels);
     }
 }
 
-static void run_rows(const void *job, int64_t begin, int64_t end) {
+static void run_pixels(const void *job, int64_t begin, int64_t end) {
     const lnr_call *call = job;
     const plan *p = call->plan;
     lnr_binary_kind kind = *(const lnr_binary_kind *)call->kernel->detail;
-    for (int64_t row = begin; row < end; row++) {
-        int64_t first_tap;
-        lnr_sweep sweep = lnr_image_sweep(call, &p->window, row, &first_tap);
-        lnr_ukernels_of(call)->pool(&sweep, kind);
+    for (lnr_stretch stretch; begin < end; begin += stretch.length) {
+        stretch = lnr_image_stretch(&p->window, begin, end);
+        lnr_image_sweeps all = lnr_image_sweeps_of(call, &p->window, &stretch);
+        for (int64_t plane = 0; plane < all.planes; plane++) {
+            lnr_sweep sweep = all.first;
+            sweep.x += plane * all.plane_stride;
+            sweep.accumulate = plane > 0;
+            lnr_ukernels_of(call)->pool(&sweep, kind);
+        }
         if (kind == LNR_BINARY_ADD) {
-            divide_row(lnr_ukernels_of(call), p, row, sweep.y);
+            divide(lnr_ukernels_of(call), p, &stretch, all.first.y);
         }
     }
 }
 
 static lnr_status *run(const lnr_call *call) {
     const plan *p = call->plan;
-    lnr_parallel_ranges(call->threads, p->window.batch * p->window.down.output, run_rows, call);
+    lnr_parallel_ranges(call->threads, lnr_image_pixels(&p->window), run_pixels, call);
     return NULL;
 }
 

@@ -11,8 +11,13 @@ enum {
     BYTES_PER_CYCLE = 8 // From memory.
 };
 
+static int64_t taps_of(const lnr_product *product) {
+    const int64_t *taps = product->taps;
+    return lnr_max(taps[0], 1) * lnr_max(taps[1], 1) * lnr_max(taps[2], 1);
+}
+
 static int64_t depth_of(const lnr_product *product) {
-    return product->taps[0] * product->taps[1] * product->run;
+    return taps_of(product) * product->run;
 }
 
 double lnr_product_cycles(const lnr_cpu *cpu, const lnr_product *product) {
@@ -42,7 +47,7 @@ void lnr_product_split(const lnr_cpu *cpu, lnr_product *product, int64_t batch, 
     product->column_blocks = lnr_min(lnr_ceil_div(results, cache / 2), units);
 
     // Each thread should read its own part of the larger operand, and share the smaller.
-    product->by_columns = product->columns > rows / (product->taps[0] * product->taps[1]);
+    product->by_columns = product->columns > rows / taps_of(product);
     if (threads > 1) {
         int64_t wanted = lnr_ceil_div((int64_t)threads * LNR_TASKS_PER_THREAD, batch);
         if (!product->by_columns) {
@@ -91,13 +96,15 @@ static void find_rows(const lnr_view *starts, const float *a, span rows, const f
 static void take_depth(const lnr_product *product, int64_t done, lnr_strip *strip,
                        int64_t *offsets) {
     int64_t tap = done / product->run, within = done % product->run;
-    int64_t taps_left = product->taps[0] * product->taps[1] - tap;
+    int64_t taps_left = taps_of(product) - tap;
     strip->run = lnr_min(product->run - within, product->depth_block);
     strip->segments =
         lnr_clamp(product->depth_block / product->run, 1, lnr_min(taps_left, MOST_SEGMENTS));
     for (int64_t i = 0; i < strip->segments; i++, tap++) {
-        offsets[i] = tap / product->taps[1] * product->tap_strides[0] +
-                     tap % product->taps[1] * product->tap_strides[1] + within;
+        offsets[i] = within;
+        for (int64_t axis = 0, rest = tap; rest > 0; rest /= product->taps[axis++]) {
+            offsets[i] += rest % product->taps[axis] * product->tap_strides[axis];
+        }
     }
 }
 

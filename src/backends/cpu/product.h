@@ -13,8 +13,9 @@ typedef struct lnr_product {
     lnr_view rows; // Where each row of A starts. Its data is not used.
     int64_t columns;
 
-    // A row of A is taps[0] * taps[1] runs of `run` floats, at these strides from its start.
-    int64_t run, taps[2], tap_strides[2];
+    // A row of A is a run of `run` floats for each tap of a window, at these strides from its
+    // start. The innermost axis comes first, and those that the window lacks may be left at 0.
+    int64_t run, taps[3], tap_strides[3];
 
     int64_t b_stride, panel_stride, c_stride;
     lnr_epilogue epilogue;

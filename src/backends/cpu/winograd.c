@@ -252,11 +252,10 @@ static void run_block(const void *job, int64_t index, int worker) {
         .rows = {.rank = 1, .shape = {tiles}, .strides = {p->window.channels}},
         .columns = p->window.output_channels,
         .run = p->window.channels,
-        .taps = {1, 1},
         .b_stride = w->panels.width,
         .panel_stride = w->panels.panel_size,
         .c_stride = p->window.output_channels,
-        .epilogue = {{1, -INFINITY, INFINITY}},
+        .epilogue = LNR_NO_EPILOGUE,
     };
     lnr_product_split(lnr_cpu_of(call->backend), &b.product, points, threads);
 

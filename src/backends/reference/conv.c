@@ -24,7 +24,7 @@ static lnr_view channels_last(const lnr_node *node, const lnr_view *view) {
 static convolution convolution_of(const lnr_call *call) {
     const lnr_view *w = call->inputs[1];
     convolution conv = {
-        .transposed = lnr_node_is(call->node, "ConvTranspose"),
+        .transposed = lnr_window_is_transposed(call->node),
         .window = lnr_window_of(call->node, call->inputs[0], w, call->outputs[0]),
         .x = channels_last(call->node, call->inputs[0]),
         .y = channels_last(call->node, call->outputs[0]),
@@ -135,7 +135,7 @@ static lnr_status *run_conv(const lnr_call *call) {
         shift_image(conv.x_zero, x, x_count);
         start_from_bias(conv.bias, conv.y.shape[rank - 1], sums, y_count);
         convolve_image(&conv, x, w, sums);
-        if (lnr_node_is(call->node, "lanner.Conv")) {
+        if (lnr_node_attribute(call->node, "activation")) {
             finish_fused(call, image, sums, y_count);
         }
         lnr_lane_store(&conv.y, 1, image, sums);
@@ -149,5 +149,6 @@ const lnr_kernel lnr_reference_conv_kernels[] = {
     {"ConvTranspose", LNR_FLOATS, run_conv},
     {"ConvInteger", LNR_ONLY(LNR_INT32), run_conv},
     {"lanner.Conv", LNR_FLOATS, run_conv},
+    {"lanner.ConvTranspose", LNR_FLOATS, run_conv},
     {0},
 };

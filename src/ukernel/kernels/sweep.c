@@ -80,7 +80,8 @@ LNR_INLINE void pool_row(const lnr_sweep own, lnr_binary_kind kind) {
         const taps range = taps_inside(&own, at);
         const int64_t start = at * own.stride - own.pad;
         EACH_VECTOR(channel, part, own.channels, {
-            vf result = vf_set(identity_of(kind));
+            float *y = own.y + at * own.channels + channel;
+            vf result = own.accumulate ? vf_load_part(y, part) : vf_set(identity_of(kind));
             for (int64_t row = 0; row < own.rows; row++) {
                 const float *x = own.x + row * own.row_stride + channel;
                 for (int64_t tap = range.begin; tap < range.end; tap++) {
@@ -88,7 +89,7 @@ LNR_INLINE void pool_row(const lnr_sweep own, lnr_binary_kind kind) {
                     result = vf_combine(kind, value, result);
                 }
             }
-            vf_store_part(own.y + at * own.channels + channel, result, part);
+            vf_store_part(y, result, part);
         });
     }
 }
@@ -98,5 +99,28 @@ void UKERNEL(pool)(const lnr_sweep *sweep, lnr_binary_kind kind) {
         pool_row(*sweep, LNR_BINARY_MAX);
     } else {
         pool_row(*sweep, LNR_BINARY_ADD);
+    }
+}
+
+void UKERNEL(add_rows)(const float *x, int64_t x_stride, const float *weights, float *y,
+                       int64_t y_stride, int64_t rows, int64_t columns) {
+    // A load of part of a vector would wait for the store to the row before, which it overlaps.
+    if (columns < LANES / 2 && !weights) {
+        for (int64_t column = 0; column < columns; column++) {
+            for (int64_t row = 0; row < rows; row++) {
+                y[row * y_stride + column] += x[row * x_stride + column];
+            }
+        }
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        const float *from = x + row * x_stride;
+        float *to = y + row * y_stride;
+        EACH_VECTOR(i, part, columns, {
+            vf weight = weights ? vf_load_part(weights + i, part) : vf_set(1);
+            vf_store_part(to + i,
+                          vf_fma(vf_load_part(from + i, part), weight, vf_load_part(to + i, part)),
+                          part);
+        });
     }
 }
