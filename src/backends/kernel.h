@@ -72,7 +72,7 @@ struct lnr_kernel {
     void (*release)(void *prepared);
     size_t plan_size;
 
-    lnr_strides strides[2]; // For input 0 and input 1. Later inputs are dense.
+    lnr_strides strides[4]; // For the first four inputs. Later ones are dense.
     bool in_place; // Output 0 may be written over a dense input 0 or 1 of its type and shape.
 };
 
