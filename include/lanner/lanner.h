@@ -223,7 +223,8 @@ LNR_API LNR_MUST_USE lnr_status *lnr_session_run(lnr_session *session, const lnr
 
 // Profiles ----------------------------------------------------------------------------------------
 
-// The steps of one run, in order: the nodes that are left after optimisation.
+// The steps of one run, in order: the nodes that are left after optimisation. The steps of a
+// subgraph come before its If or Loop, whose time does not include theirs, and each is listed once.
 typedef struct lnr_profile lnr_profile;
 
 // Runs the model once and times each step. The profile must be freed before its session.

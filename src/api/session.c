@@ -123,7 +123,7 @@ lnr_status *lnr_session_run(lnr_session *session, const lnr_binding *inputs, siz
     lnr_context *context;
     LNR_TRY(lnr_context_borrow(&session->contexts, &session->program, &context));
     lnr_status *status =
-        lnr_context_run(context, inputs, input_count, outputs, output_count, false);
+        lnr_context_run(context, &(lnr_run){0}, inputs, input_count, outputs, output_count);
     lnr_context_return(&session->contexts, context);
     return status;
 }

@@ -50,6 +50,7 @@ static void fill(lnr_context *context) {
         size_t plan_size = step->kernel ? step->kernel->plan_size : 0;
         context->stages[i].call = (lnr_call){
             .node = step->node,
+            .made = context->made,
             .prepared = step->prepared,
             .plan = lnr_arena_allocate(&context->tables, 1, plan_size),
             .inputs = views_of(context, step->inputs, step->input_width),
@@ -73,6 +74,7 @@ static lnr_status *create(const lnr_program *program, lnr_context **created) {
     context->input_types = LNR_ARENA_NEW(tables, lnr_type, widest);
     context->output_types = LNR_ARENA_NEW(tables, lnr_type, widest);
     context->input_pointers = LNR_ARENA_NEW(tables, const lnr_type *, widest);
+    context->made = LNR_ARENA_NEW(tables, lnr_tensor *, widest);
     context->planner.gaps = LNR_ARENA_NEW(tables, lnr_extent, (size_t)program->slot_count + 1);
     if (!tables->exhausted) {
         fill(context);

@@ -17,8 +17,9 @@ typedef struct lnr_cell {
     lnr_extent block;  // A working home's part of the arena,
     int pending_reads; // and, while planning, the reads of it and its aliases that are to come.
 
-    lnr_tensor *result;         // For a result: the tensor that it is computed into, in this run,
+    lnr_tensor *result;         // For a result or a made value: its tensor in this run,
     const lnr_binding *claimer; // and the output that takes that tensor, if any.
+    int next_spent;             // After this one in its last reader's list.
 
     void *buffer; // An early value's elements, or the last elements of a watched one.
     int64_t buffer_size;
@@ -36,8 +37,18 @@ typedef struct lnr_stage {
     lnr_call call;
     lnr_action action;
     lnr_extent scratch;
-    int64_t nanoseconds; // In the last run that was timed.
+    int spent; // The first of the made values that it is the last to read, or LNR_NO_SLOT.
 } lnr_stage;
+
+// What a run shares with the runs of its subgraphs. All zeros is one that is not observed.
+typedef struct lnr_run {
+    lnr_heap heap; // The first member, so that a call leads back to its run.
+
+    // Optional. Is told of each step that has run, and of its time less that of the steps within.
+    lnr_status *(*observe)(void *observer, const lnr_stage *stage, int64_t nanoseconds);
+    void *observer;
+    int64_t observed_nanoseconds;
+} lnr_run;
 
 typedef struct lnr_context {
     const lnr_program *program;
@@ -49,6 +60,7 @@ typedef struct lnr_context {
     // Room for one shape rule's arguments.
     lnr_type *input_types, *output_types;
     const lnr_type **input_pointers;
+    lnr_tensor **made; // And for what one kernel makes.
 
     int resized; // The segments, from the first, whose shapes and plans are current.
     lnr_planner planner;
@@ -88,6 +100,9 @@ static inline void lnr_cell_locate(const lnr_context *context, lnr_cell *cell) {
 LNR_MUST_USE lnr_status *lnr_context_bind(lnr_context *context, const lnr_binding *inputs,
                                           size_t count);
 
+// The same for a subgraph, which is given a dense view for each input, in order.
+LNR_MUST_USE lnr_status *lnr_context_bind_views(lnr_context *context, const lnr_view *inputs);
+
 // Finds the port of an input or an output, or fails with a list of the names that there are.
 LNR_MUST_USE lnr_status *lnr_find_port(const lnr_program *program, bool is_input, const char *name,
                                        int *index);
@@ -98,9 +113,20 @@ LNR_MUST_USE lnr_status *lnr_context_resize(lnr_context *context, int segment);
 // The part of resizing that gives a segment's values their homes and offsets.
 void lnr_context_place(lnr_context *context, const lnr_segment *segment);
 
-// Runs the program as `lnr_session_run` describes. With `timed`, each stage notes its time.
-LNR_MUST_USE lnr_status *lnr_context_run(lnr_context *context, const lnr_binding *inputs,
-                                         size_t input_count, lnr_binding *outputs,
-                                         size_t output_count, bool timed);
+// Refuses an output whose given tensor has another type or shape than the result.
+LNR_MUST_USE lnr_status *lnr_check_given(const lnr_binding *output, const lnr_view *result);
+
+// Runs all the steps of a context whose inputs are bound.
+LNR_MUST_USE lnr_status *lnr_context_execute(lnr_context *context, lnr_run *run);
+
+// Runs the program as `lnr_session_run` describes, and releases the run's heap.
+LNR_MUST_USE lnr_status *lnr_context_run(lnr_context *context, lnr_run *run,
+                                         const lnr_binding *inputs, size_t input_count,
+                                         lnr_binding *outputs, size_t output_count);
+
+// Runs a subgraph's program within a run. It stores a tensor for each output, which the caller must
+// free even after a failure. What their elements point at is not copied.
+LNR_MUST_USE lnr_status *lnr_context_run_within(lnr_context *context, lnr_run *run,
+                                                const lnr_view *inputs, lnr_tensor **outputs);
 
 #endif

@@ -7,6 +7,11 @@ static bool is_in_arena(const lnr_context *context, int slot) {
     return context->program->slots[context->cells[slot].home].kind == LNR_SLOT_WORKING;
 }
 
+static bool is_counted(const lnr_context *context, int slot) {
+    lnr_slot_kind kind = context->program->slots[context->cells[slot].home].kind;
+    return kind == LNR_SLOT_WORKING || kind == LNR_SLOT_MADE;
+}
+
 // The input that output 0 can be written over, because this step is the last to read it, or none.
 static int find_spent_input(const lnr_context *context, const lnr_step *step,
                             const lnr_stage *stage) {
@@ -49,19 +54,26 @@ static void place_output(lnr_context *context, const lnr_step *step, const lnr_s
             lnr_planner_take(&context->planner, working ? lnr_view_bytes(&cell->view) : 0);
         cell->pending_reads = 0;
     }
-    if (is_in_arena(context, slot)) {
+    if (is_counted(context, slot)) {
         context->cells[cell->home].pending_reads += context->program->slots[slot].reads + 1;
     }
 }
 
-static void finish_read(lnr_context *context, int slot) {
+static void finish_read(lnr_context *context, lnr_stage *stage, int slot) {
     lnr_cell *home = &context->cells[context->cells[slot].home];
-    if (is_in_arena(context, slot) && --home->pending_reads == 0) {
+    if (!is_counted(context, slot) || --home->pending_reads > 0) {
+        return;
+    }
+    if (is_in_arena(context, slot)) {
         lnr_planner_give_back(&context->planner, home->block);
+    } else {
+        home->next_spent = stage->spent;
+        stage->spent = context->cells[slot].home;
     }
 }
 
 static void place_step(lnr_context *context, const lnr_step *step, lnr_stage *stage) {
+    stage->spent = LNR_NO_SLOT;
     for (int i = 0; i < step->output_width; i++) {
         if (step->outputs[i] != LNR_NO_SLOT) {
             place_output(context, step, stage, i);
@@ -71,12 +83,12 @@ static void place_step(lnr_context *context, const lnr_step *step, lnr_stage *st
     lnr_planner_give_back(&context->planner, stage->scratch);
     for (int i = 0; i < step->input_width; i++) {
         if (lnr_step_reads(step, i)) {
-            finish_read(context, step->inputs[i]);
+            finish_read(context, stage, step->inputs[i]);
         }
     }
     for (int i = 0; i < step->output_width; i++) {
         if (step->outputs[i] != LNR_NO_SLOT) {
-            finish_read(context, step->outputs[i]);
+            finish_read(context, stage, step->outputs[i]);
         }
     }
 }

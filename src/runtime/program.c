@@ -19,8 +19,11 @@ static int slot_of(lnr_program *program, tally *tallies, const lnr_value *value)
     tally *known = &tallies[value->id];
     if (!known->numbered) {
         *known = (tally){true, program->slot_count++};
-        program->slots[known->slot] = (lnr_slot){
-            value, value->constant ? LNR_SLOT_CONSTANT : LNR_SLOT_WORKING, 0, LNR_ANY_STRIDES};
+        lnr_slot *slot = &program->slots[known->slot];
+        *slot = (lnr_slot){value, .strides = LNR_ANY_STRIDES};
+        slot->kind = value->constant          ? LNR_SLOT_CONSTANT
+                     : lnr_slot_is_made(slot) ? LNR_SLOT_MADE
+                                              : LNR_SLOT_WORKING;
     }
     return known->slot;
 }

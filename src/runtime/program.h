@@ -15,6 +15,7 @@ typedef enum lnr_slot_kind {
     LNR_SLOT_CONSTANT, // In the graph.
     LNR_SLOT_INPUT,    // In the caller's tensor.
     LNR_SLOT_RESULT,   // In a tensor for the caller.
+    LNR_SLOT_MADE,     // In a tensor that its kernel makes, which is freed after its last read.
     LNR_SLOT_EARLY,    // In a buffer of the context, computed while resizing.
 } lnr_slot_kind;
 
@@ -72,6 +73,16 @@ LNR_MUST_USE lnr_status *lnr_program_schedule(lnr_program *program);
 
 static inline bool lnr_step_input_is(const lnr_step *step, int index, unsigned flag) {
     return lnr_node_formal(step->node, index)->flags & flag;
+}
+
+// Whether the step's kernel makes its own outputs.
+static inline bool lnr_step_makes(const lnr_step *step) {
+    return step->node->op->flags & LNR_SIZED_BY_DATA;
+}
+
+// Whether the slot's shape is not known until its step has run.
+static inline bool lnr_slot_is_made(const lnr_slot *slot) {
+    return slot->value->producer && slot->value->producer->op->flags & LNR_SIZED_BY_DATA;
 }
 
 // Whether the step has this input, and reads its elements.

@@ -22,11 +22,12 @@ static lnr_status *infer_shapes(lnr_context *context, const lnr_step *step) {
     LNR_TRY(
         lnr_status_recode(step->node->op->infer(&infer), LNR_INVALID_GRAPH, LNR_INVALID_ARGUMENT));
 
-    for (int i = 0; i < step->output_width; i++) {
+    for (int i = 0; !lnr_step_makes(step) && i < step->output_width; i++) {
         if (step->outputs[i] == LNR_NO_SLOT) {
             continue;
         }
         lnr_view *view = &context->cells[step->outputs[i]].view;
+        infer.outputs[i].dtype = step->node->outputs[i]->type.dtype;
         if (!lnr_type_to_view(&infer.outputs[i], view) || !lnr_view_fits(view)) {
             return lnr_fail(LNR_INVALID_ARGUMENT, "output %d would have the impossible shape %s", i,
                             lnr_type_phrase(&infer.outputs[i]).text);
@@ -110,7 +111,7 @@ static lnr_status *resize_step(lnr_context *context, const lnr_step *step, lnr_s
         return compute_early(context, step, call);
     }
     start_call(call, step->backend, step->kernel, context->program->threads);
-    if (!lnr_call_has_work(call)) {
+    if (!lnr_step_makes(step) && !lnr_call_has_work(call)) {
         stage->action = LNR_EMPTY;
     } else if (can_alias(context, step, call)) {
         stage->action = LNR_ALIAS;

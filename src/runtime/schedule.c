@@ -59,7 +59,7 @@ static void find_decisive(const lnr_program *program, facts *known) {
 // to be worth a kernel. A large one, such as an attention mask, runs with the rest.
 static void find_early(lnr_program *program, facts *known) {
     for (lnr_step *step = program->steps; step < program->steps + program->step_count; step++) {
-        step->early = reads_only_shapes(program, known, step) &&
+        step->early = lnr_node_is_foldable(step->node) && reads_only_shapes(program, known, step) &&
                       (!step->kernel || makes_decisive(known, step) || is_small(step));
         for (int i = 0; step->early && i < step->output_width; i++) {
             if (step->outputs[i] != LNR_NO_SLOT) {
@@ -95,8 +95,9 @@ static bool depends_on_data(const lnr_program *program, const lnr_step *step, in
 
 static bool must_wait(const lnr_program *program, const facts *known, const lnr_step *step) {
     for (int i = 0; i < step->input_width; i++) {
-        if (depends_on_data(program, step, i) &&
-            known[step->inputs[i]].made_in == program->segment_count) {
+        int slot = step->inputs[i];
+        if (slot != LNR_NO_SLOT && known[slot].made_in == program->segment_count &&
+            (depends_on_data(program, step, i) || lnr_slot_is_made(&program->slots[slot]))) {
             return true;
         }
     }

@@ -1,0 +1,134 @@
+// Runs a program's steps in a context, segment by segment.
+
+#include "base/memory.h"
+#include "base/system.h"
+#include "runtime/context.h"
+
+#if LNR_SANITIZING
+#include <sanitizer/asan_interface.h>
+
+static void expose(const lnr_context *context, const int *slots, int count) {
+    for (int i = 0; i < count; i++) {
+        int home = slots[i] == LNR_NO_SLOT ? LNR_NO_SLOT : context->cells[slots[i]].home;
+        if (home != LNR_NO_SLOT && context->program->slots[home].kind == LNR_SLOT_WORKING) {
+            const lnr_cell *cell = &context->cells[home];
+            ASAN_UNPOISON_MEMORY_REGION(context->memory + cell->block.offset,
+                                        (size_t)lnr_view_bytes(&cell->view));
+        }
+    }
+}
+
+// The sanitizer takes the arena for one object, so it is told which parts a kernel may touch.
+static lnr_status *call_kernel(const lnr_context *context, const lnr_step *step, lnr_call *call) {
+    ASAN_POISON_MEMORY_REGION(context->memory, (size_t)context->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(call->scratch, (size_t)call->scratch_size);
+    expose(context, step->inputs, step->input_width);
+    expose(context, step->outputs, step->output_width);
+    lnr_status *status = call->kernel->run(call);
+    ASAN_UNPOISON_MEMORY_REGION(context->memory, (size_t)context->capacity);
+    return status;
+}
+#else
+#define call_kernel(context, step, call) (call)->kernel->run(call)
+#endif
+
+static lnr_status *locate_result(lnr_cell *cell) {
+    if (cell->claimer && cell->claimer->tensor) {
+        LNR_TRY(lnr_check_given(cell->claimer, &cell->view));
+        cell->view.data = cell->claimer->tensor->view.data;
+    } else {
+        LNR_TRY(lnr_tensor_create_like(&cell->view, &cell->result));
+        cell->view.data = cell->result->view.data;
+    }
+    return NULL;
+}
+
+static lnr_status *locate_outputs(lnr_context *context, const lnr_step *step) {
+    for (int i = 0; i < step->output_width; i++) {
+        int slot = step->outputs[i];
+        if (slot == LNR_NO_SLOT) {
+            continue;
+        }
+        if (context->program->slots[slot].kind == LNR_SLOT_RESULT) {
+            LNR_TRY(locate_result(&context->cells[slot]));
+        } else {
+            lnr_cell_locate(context, &context->cells[slot]);
+        }
+    }
+    return NULL;
+}
+
+// Takes over what a kernel has made. A new shape outdates the segments after the step's own.
+static void adopt_outputs(lnr_context *context, const lnr_step *step, int segment) {
+    for (int i = 0; i < step->output_width; i++) {
+        lnr_tensor *made = context->made[i];
+        context->made[i] = NULL;
+        if (!made || step->outputs[i] == LNR_NO_SLOT) {
+            lnr_tensor_free(made);
+            continue;
+        }
+        lnr_cell *cell = &context->cells[step->outputs[i]];
+        if (!lnr_view_same_shape(&cell->view, &made->view)) {
+            context->resized = segment + 1;
+        }
+        cell->view = made->view;
+        cell->result = made;
+    }
+}
+
+static void free_result(lnr_cell *cell) {
+    lnr_tensor_free(cell->result);
+    cell->result = NULL;
+}
+
+static lnr_status *run_step(lnr_context *context, lnr_run *run, int segment, int index) {
+    const lnr_step *step = &context->program->steps[index];
+    lnr_stage *stage = &context->stages[index];
+    bool makes = lnr_step_makes(step);
+    lnr_status *status = makes ? NULL : locate_outputs(context, step);
+    if (!status && stage->action == LNR_RUN) {
+        stage->call.scratch = context->memory + stage->scratch.offset;
+        stage->call.heap = &run->heap;
+        status = call_kernel(context, step, &stage->call);
+        status = status ? lnr_node_blame(step->node, status) : NULL;
+    }
+    if (makes) {
+        adopt_outputs(context, step, segment);
+    }
+    for (int slot = stage->spent; slot != LNR_NO_SLOT; slot = context->cells[slot].next_spent) {
+        free_result(&context->cells[slot]);
+    }
+    return status;
+}
+
+static lnr_status *observe_step(lnr_context *context, lnr_run *run, int segment, int index) {
+    int64_t start = lnr_nanoseconds(), earlier = run->observed_nanoseconds;
+    LNR_TRY(run_step(context, run, segment, index));
+    int64_t own = lnr_nanoseconds() - start - (run->observed_nanoseconds - earlier);
+    lnr_status *status = run->observe(run->observer, &context->stages[index], own);
+    run->observed_nanoseconds = earlier + lnr_nanoseconds() - start;
+    return status;
+}
+
+static lnr_status *run_segment(lnr_context *context, lnr_run *run, int index) {
+    LNR_TRY(lnr_context_resize(context, index));
+    const lnr_segment *segment = &context->program->segments[index];
+    for (int s = segment->begin; s < segment->end; s++) {
+        if (context->stages[s].action != LNR_SKIP) {
+            LNR_TRY(run->observe ? observe_step(context, run, index, s)
+                                 : run_step(context, run, index, s));
+        }
+    }
+    return NULL;
+}
+
+lnr_status *lnr_context_execute(lnr_context *context, lnr_run *run) {
+    lnr_status *status = NULL;
+    for (int i = 0; !status && i < context->program->segment_count; i++) {
+        status = run_segment(context, run, i);
+    }
+    for (int i = 0; status && i < context->program->slot_count; i++) {
+        free_result(&context->cells[i]);
+    }
+    return status;
+}
