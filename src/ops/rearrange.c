@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "ops/carry.h"
+#include "ops/expand.h"
 #include "ops/families.h"
+#include "ops/operand.h"
 
 // Concat ------------------------------------------------------------------------------------------
 
@@ -139,7 +141,57 @@ static lnr_status *infer_pad(lnr_infer *infer) {
     return NULL;
 }
 
-// Tile, Trilu and blocks --------------------------------------------------------------------------
+// CenterCropPad -----------------------------------------------------------------------------------
+
+static lnr_status *listed_axes(const lnr_node *node, int rank, lnr_dim_list *list) {
+    lnr_ints axes = lnr_node_ints(node, "axes");
+    if (axes.count > rank) {
+        return lnr_refuse("axes has %" PRId64 " items, but the input has rank %d", axes.count,
+                          rank);
+    }
+    *list = lnr_leading_axes(axes.count ? (int)axes.count : rank);
+    for (int i = 0; i < axes.count; i++) {
+        list->items[i] = lnr_dim_of(axes.items[i]);
+    }
+    return NULL;
+}
+
+static lnr_status *infer_center_crop_pad(lnr_infer *infer) {
+    const lnr_type *input = infer->inputs[0];
+    lnr_dim_list list = {0};
+    lnr_axes axes;
+    lnr_type sizes;
+    LNR_TRY(listed_axes(infer->node, input->rank, &list));
+    LNR_TRY(lnr_infer_distinct_axes(&list, input->rank, &axes));
+    LNR_TRY(lnr_infer_vector(infer, 1, lnr_dim_of(list.count), "axis"));
+    LNR_TRY(lnr_infer_sizes(infer, 1, &sizes));
+    lnr_infer_copy_shape(&infer->outputs[0], input);
+    for (int i = 0; i < list.count; i++) {
+        infer->outputs[0].shape[axes.items[i]] =
+            i < sizes.rank ? sizes.shape[i] : lnr_dim_unknown(infer->dims);
+    }
+    return NULL;
+}
+
+// Negative pads crop. Div truncates, so either way an odd element falls at the end.
+static void expand_center_crop_pad(lnr_expansion *expansion) {
+    lnr_value *input = lnr_node_input(expansion->node, 0), *axes = NULL;
+    lnr_value *target = lnr_expand_cast(expansion, lnr_node_input(expansion->node, 1), LNR_INT64);
+    lnr_value *sizes = LNR_EXPAND(expansion, "Shape", input);
+    lnr_ints listed = lnr_node_ints(expansion->node, "axes");
+    if (listed.count) {
+        axes = lnr_expand_ints(expansion, listed.items, (size_t)listed.count);
+        sizes = LNR_EXPAND(expansion, "Gather", sizes, axes);
+    }
+    lnr_value *growth = LNR_EXPAND(expansion, "Sub", target, sizes);
+    lnr_value *before = LNR_EXPAND(expansion, "Div", growth, LNR_EXPAND_INTS(expansion, 2));
+    lnr_value *after = LNR_EXPAND(expansion, "Sub", growth, before);
+    lnr_value *pads = lnr_expand(expansion, "Concat", LNR_INPUTS(before, after),
+                                 LNR_WITH(LNR_SET_INT("axis", 0)));
+    lnr_expand_give(expansion, 0, LNR_EXPAND(expansion, "Pad", input, pads, NULL, axes));
+}
+
+// Tile, Trilu, ReverseSequence and blocks ---------------------------------------------------------
 
 static int64_t imply_tile_rank(const lnr_infer *infer, int index) {
     return index == 0 ? lnr_type_count(infer->inputs[1]) : LNR_UNKNOWN_RANK;
@@ -168,6 +220,23 @@ static lnr_status *infer_trilu(lnr_infer *infer) {
                           lnr_type_phrase(infer->inputs[0]).text);
     }
     LNR_TRY(lnr_infer_scalar(infer, 1));
+    return lnr_infer_same_shape(infer);
+}
+
+static lnr_status *infer_reverse_sequence(lnr_infer *infer) {
+    const lnr_type *input = infer->inputs[0];
+    int64_t batch = lnr_node_int(infer->node, "batch_axis");
+    int64_t time = lnr_node_int(infer->node, "time_axis");
+    if ((batch != 0 && batch != 1) || time != 1 - batch) {
+        return lnr_refuse("batch_axis is %" PRId64 " and time_axis is %" PRId64
+                          ", but one must be 0 and the other 1",
+                          batch, time);
+    }
+    if (input->rank < 2) {
+        return lnr_refuse("the input has the shape %s, but needs a batch axis and a time axis",
+                          lnr_type_phrase(input).text);
+    }
+    LNR_TRY(lnr_infer_vector(infer, 1, input->shape[batch], "sequence"));
     return lnr_infer_same_shape(infer);
 }
 
@@ -263,5 +332,24 @@ const lnr_op lnr_rearrange_ops[] = {
     },
     {BLOCKS("DepthToSpace"), .infer = infer_depth_to_space},
     {BLOCKS("SpaceToDepth"), .infer = infer_space_to_depth},
+    {
+        .name = "CenterCropPad",
+        .since = 18,
+        .inputs = LNR_FORMALS({"input_data", LNR_T}, {"shape", LNR_U, LNR_DECIDES_SHAPE}),
+        .outputs = one_output,
+        .types = {LNR_ANY_DTYPE, LNR_INDICES},
+        .parameters = LNR_PARAMETERS(LNR_MAYBE("axes", INTS)),
+        .infer = infer_center_crop_pad,
+        .expand = expand_center_crop_pad,
+    },
+    {
+        .name = "ReverseSequence",
+        .since = 10,
+        .inputs = LNR_FORMALS({"input", LNR_T}, {"sequence_lens", LNR_U}),
+        .outputs = one_output,
+        .types = {LNR_ANY_DTYPE, LNR_ONLY(LNR_INT64)},
+        .parameters = LNR_PARAMETERS(LNR_INT("batch_axis", 1), LNR_INT("time_axis", 0)),
+        .infer = infer_reverse_sequence,
+    },
     {0},
 };

@@ -97,6 +97,12 @@ static lnr_status *infer_cumulative(lnr_infer *infer) {
     return lnr_infer_same_shape(infer);
 }
 
+static lnr_status *infer_log_cumulative(lnr_infer *infer) {
+    int axis;
+    LNR_TRY(lnr_infer_axis(lnr_node_int(infer->node, "axis"), infer->inputs[0]->rank, &axis));
+    return lnr_infer_same_shape(infer);
+}
+
 #define WIDE_NUMBERS (LNR_FLOATS | LNR_INDICES | LNR_ONLY(LNR_UINT32) | LNR_ONLY(LNR_UINT64))
 #define ORDERED (WIDE_NUMBERS | LNR_ONLY(LNR_INT8) | LNR_ONLY(LNR_UINT8) | LNR_ONLY(LNR_BOOL))
 
@@ -114,6 +120,13 @@ static lnr_status *infer_cumulative(lnr_infer *infer) {
                                  LNR_INT("select_last_index", 0)),                                 \
     .infer = infer_position
 
+#define CUMULATIVE(op_name, opset)                                                                 \
+    .name = (op_name), .since = (opset),                                                           \
+    .inputs = LNR_FORMALS({"x", LNR_T}, {"axis", LNR_U, LNR_DECIDES_SHAPE}),                       \
+    .outputs = LNR_FORMALS({"y", LNR_T}), .types = {WIDE_NUMBERS, LNR_INDICES},                    \
+    .parameters = LNR_PARAMETERS(LNR_INT("exclusive", 0), LNR_INT("reverse", 0)),                  \
+    .infer = infer_cumulative
+
 const lnr_op lnr_reduce_ops[] = {
     {REDUCTION("ReduceSum", WIDE_NUMBERS)},
     {REDUCTION("ReduceMean", WIDE_NUMBERS)},
@@ -127,14 +140,16 @@ const lnr_op lnr_reduce_ops[] = {
     {REDUCTION("ReduceLogSumExp", WIDE_NUMBERS)},
     {POSITION("ArgMax")},
     {POSITION("ArgMin")},
+    {CUMULATIVE("CumSum", 11)},
+    {CUMULATIVE("CumProd", 26)},
     {
-        .name = "CumSum",
-        .since = 11,
-        .inputs = LNR_FORMALS({"x", LNR_T}, {"axis", LNR_U, LNR_DECIDES_SHAPE}),
-        .outputs = LNR_FORMALS({"y", LNR_T}),
-        .types = {WIDE_NUMBERS, LNR_INDICES},
-        .parameters = LNR_PARAMETERS(LNR_INT("exclusive", 0), LNR_INT("reverse", 0)),
-        .infer = infer_cumulative,
+        .name = "LogCumSumExp",
+        .since = 29,
+        .inputs = LNR_FORMALS({"X"}),
+        .outputs = LNR_FORMALS({"Y"}),
+        .types = {LNR_FLOATS},
+        .parameters = LNR_PARAMETERS(LNR_INT("axis", 0)),
+        .infer = infer_log_cumulative,
     },
     {0},
 };

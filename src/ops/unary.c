@@ -111,6 +111,8 @@ const lnr_op lnr_unary_ops[] = {
     {MAP("Reciprocal", 1, LNR_FLOATS)},
     {MAP("Exp", 1, LNR_FLOATS)},
     {MAP("Log", 1, LNR_FLOATS)},
+    {MAP("Expm1", 29, LNR_FLOATS)},
+    {MAP("Log1p", 29, LNR_FLOATS)},
     {MAP("Erf", 9, LNR_NUMBERS)}, // Opset 9 allowed integers.
     {MAP("Sin", 7, LNR_FLOATS)},
     {MAP("Cos", 7, LNR_FLOATS)},

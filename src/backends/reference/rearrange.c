@@ -1,5 +1,7 @@
 // Reference kernels that copy elements from one arrangement to another.
 
+#include <inttypes.h>
+
 #include "backends/reference/families.h"
 #include "ops/steering.h"
 
@@ -44,6 +46,30 @@ static lnr_status *run_concat(const lnr_call *call) {
             memcpy(column + row * output_row, input + row * input_row, (size_t)input_row);
         }
         column += input_row;
+    }
+    return NULL;
+}
+
+static lnr_status *run_reverse_sequence(const lnr_call *call) {
+    const lnr_view *input = call->inputs[0];
+    int batch_axis = (int)lnr_node_int(call->node, "batch_axis"), time_axis = 1 - batch_axis;
+    int64_t bytes = lnr_view_bytes(input) / lnr_view_span(input, 0, 2);
+    int64_t strides[] = {input->shape[1] * bytes, bytes}, steps = input->shape[time_axis];
+    for (int64_t batch = 0; batch < input->shape[batch_axis]; batch++) {
+        int64_t length = lnr_view_int(call->inputs[1], batch);
+        if (length < 0 || length > steps) {
+            return lnr_fail(LNR_INVALID_ARGUMENT,
+                            "sequence %" PRId64 " has the length %" PRId64
+                            ", but it must be from 0 to %" PRId64,
+                            batch, length, steps);
+        }
+        const char *from = (const char *)input->data + batch * strides[batch_axis];
+        char *to = (char *)call->outputs[0]->data + batch * strides[batch_axis];
+        for (int64_t step = 0; step < steps; step++) {
+            int64_t source = step < length ? length - 1 - step : step;
+            memcpy(to + step * strides[time_axis], from + source * strides[time_axis],
+                   (size_t)bytes);
+        }
     }
     return NULL;
 }
@@ -207,6 +233,7 @@ const lnr_kernel lnr_reference_rearrange_kernels[] = {
     {NULL, LNR_ANY_DTYPE, run_move, .accepts = lnr_node_only_moves},
     {"Dropout", LNR_ANY_DTYPE, run_dropout},
     {"Concat", LNR_ANY_DTYPE, run_concat},
+    {"ReverseSequence", LNR_ANY_DTYPE, run_reverse_sequence},
     {"Pad", LNR_ANY_DTYPE, run_pad},
     {"Tile", LNR_ANY_DTYPE, run_tile},
     {"Trilu", LNR_ANY_DTYPE, run_trilu},

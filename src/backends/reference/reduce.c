@@ -91,7 +91,7 @@ static lnr_status *run_reduce(const lnr_call *call) {
     return NULL;
 }
 
-// ArgMax, ArgMin and CumSum -----------------------------------------------------------------------
+// ArgMax, ArgMin and running totals ---------------------------------------------------------------
 
 // As in NumPy, NaN is both the largest and the smallest.
 static bool beats(lnr_number a, lnr_number b, bool largest) {
@@ -123,20 +123,24 @@ static lnr_status *run_position(const lnr_call *call) {
     return NULL;
 }
 
-static lnr_status *run_cumulative_sum(const lnr_call *call) {
+static lnr_status *run_cumulative(const lnr_call *call) {
+    const reduction *how = call->kernel->detail;
     const lnr_view *input = call->inputs[0];
     bool exclusive = lnr_node_int(call->node, "exclusive");
     bool reverse = lnr_node_int(call->node, "reverse");
-    int axis = lnr_axis(lnr_view_int(call->inputs[1], 0), input->rank);
+    bool has_axis_input = call->node->input_count > 1;
+    int axis = lnr_axis(has_axis_input ? lnr_view_int(call->inputs[1], 0)
+                                       : lnr_node_int(call->node, "axis"),
+                        input->rank);
     int64_t length = input->shape[axis];
     int64_t stride = lnr_view_span(input, axis + 1, input->rank);
     int64_t lines = lnr_view_count(input) / length;
     for (int64_t line = 0; line < lines; line++) {
         int64_t first = line / stride * stride * length + line % stride;
-        lnr_number total = zero(input->dtype);
+        lnr_number total = how->identity(input->dtype);
         for (int64_t i = 0; i < length; i++) {
             int64_t offset = first + (reverse ? length - 1 - i : i) * stride;
-            lnr_number next = lnr_number_add(total, lnr_number_load(input, offset));
+            lnr_number next = how->combine(total, lnr_number_load(input, offset));
             lnr_number_store(call->outputs[0], offset, exclusive ? total : next);
             total = next;
         }
@@ -146,6 +150,7 @@ static lnr_status *run_cumulative_sum(const lnr_call *call) {
 
 // clang-format off
 #define REDUCE(op, ...) {op, LNR_ANY_DTYPE, run_reduce, &(const reduction){__VA_ARGS__}}
+#define ACCUMULATE(op, ...) {op, LNR_ANY_DTYPE, run_cumulative, &(const reduction){__VA_ARGS__}}
 // clang-format on
 
 const lnr_kernel lnr_reference_reduce_kernels[] = {
@@ -161,6 +166,8 @@ const lnr_kernel lnr_reference_reduce_kernels[] = {
     REDUCE("ReduceLogSumExp", lnr_number_lowest, add_exponentials, .real = true),
     {"ArgMax", LNR_ANY_DTYPE, run_position},
     {"ArgMin", LNR_ANY_DTYPE, run_position},
-    {"CumSum", LNR_ANY_DTYPE, run_cumulative_sum},
+    ACCUMULATE("CumSum", zero, lnr_number_add),
+    ACCUMULATE("CumProd", one, lnr_number_multiply),
+    ACCUMULATE("LogCumSumExp", lnr_number_lowest, add_exponentials),
     {0},
 };
