@@ -156,6 +156,23 @@ static lnr_status *upgrade_scatter(lnr_node *node, int64_t opset) {
     return NULL;
 }
 
+static lnr_status *infer_one_hot(lnr_infer *infer) {
+    const lnr_type *indices = infer->inputs[0], *values = infer->inputs[2];
+    lnr_type *output = &infer->outputs[0];
+    if (values->rank != LNR_UNKNOWN_RANK &&
+        lnr_dim_provably_differs(lnr_type_span(values, 0, values->rank), lnr_dim_of(2))) {
+        return lnr_refuse("values has the shape %s, but must hold an off value and an on value",
+                          lnr_type_phrase(values).text);
+    }
+    int added;
+    LNR_TRY(lnr_infer_rank(output, indices->rank + 1));
+    LNR_TRY(lnr_infer_axis(lnr_node_int(infer->node, "axis"), output->rank, &added));
+    for (int axis = 0; axis < indices->rank; axis++) {
+        output->shape[axis + (axis >= added)] = indices->shape[axis];
+    }
+    return lnr_infer_size(infer, 1, &output->shape[added]);
+}
+
 static const lnr_formal gather_inputs[] = {{"data", LNR_T}, {"indices", LNR_U}, {0}};
 static const lnr_formal scatter_inputs[] = {
     {"data", LNR_T}, {"indices", LNR_U}, {"updates", LNR_T}, {0}};
@@ -203,6 +220,16 @@ const lnr_op lnr_gather_ops[] = {
         .parameters = LNR_PARAMETERS(REDUCTION_PARAMETER),
         .imply_rank = imply_scatter_nd_rank,
         .infer = infer_scatter_nd,
+    },
+    {
+        .name = "OneHot",
+        .since = 9,
+        .inputs =
+            LNR_FORMALS({"indices", LNR_U}, {"depth", LNR_V, LNR_DECIDES_SHAPE}, {"values", LNR_T}),
+        .outputs = LNR_FORMALS({"output", LNR_T}),
+        .types = {LNR_ANY_DTYPE, LNR_NUMBERS, LNR_NUMBERS},
+        .parameters = LNR_PARAMETERS(LNR_INT("axis", -1)),
+        .infer = infer_one_hot,
     },
     {0},
 };

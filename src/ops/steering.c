@@ -49,6 +49,18 @@ lnr_status *lnr_infer_scalar(const lnr_infer *infer, int index) {
     return NULL;
 }
 
+lnr_status *lnr_infer_size(const lnr_infer *infer, int index, lnr_dim *size) {
+    const lnr_type *input = infer->inputs[index];
+    LNR_TRY(lnr_infer_scalar(infer, index));
+    *size =
+        lnr_type_has_elements(input) ? lnr_type_element(input, 0) : lnr_dim_unknown(infer->dims);
+    if (lnr_dim_provably_negative(*size)) {
+        return lnr_refuse("%s is %s, but must not be negative",
+                          lnr_node_formal(infer->node, index)->name, lnr_dim_phrase(*size).text);
+    }
+    return NULL;
+}
+
 lnr_status *lnr_infer_sizes(const lnr_infer *infer, int index, lnr_type *shape) {
     lnr_dim_list sizes;
     LNR_TRY(lnr_infer_list(infer, index, &sizes));

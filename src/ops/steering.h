@@ -28,6 +28,9 @@ lnr_dim_list lnr_leading_axes(int count);
 // Refuses an input that is present and provably does not hold exactly one element.
 LNR_MUST_USE lnr_status *lnr_infer_scalar(const lnr_infer *infer, int index);
 
+// Reads an input that holds one size, which may stay unknown.
+LNR_MUST_USE lnr_status *lnr_infer_size(const lnr_infer *infer, int index, lnr_dim *size);
+
 // Reads an input that lists the sizes of a shape into `shape`, whose rank may stay unknown.
 LNR_MUST_USE lnr_status *lnr_infer_sizes(const lnr_infer *infer, int index, lnr_type *shape);
 

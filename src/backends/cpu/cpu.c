@@ -14,6 +14,8 @@ extern const lnr_kernel lnr_cpu_pool_kernels[];
 extern const lnr_kernel lnr_cpu_elementwise_kernels[];
 extern const lnr_kernel lnr_cpu_normalize_kernels[];
 extern const lnr_kernel lnr_cpu_reduce_kernels[];
+extern const lnr_kernel lnr_cpu_search_kernels[];
+extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_move_kernels[];
 
 // The first kernel that takes a node gets it, so the general convolution follows the special ones.
@@ -28,6 +30,8 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_elementwise_kernels,
     lnr_cpu_normalize_kernels,
     lnr_cpu_reduce_kernels,
+    lnr_cpu_search_kernels,
+    lnr_cpu_suppress_kernels,
     lnr_cpu_move_kernels,
     NULL,
 };

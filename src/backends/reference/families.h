@@ -18,6 +18,7 @@ extern const lnr_kernel lnr_reference_pool_kernels[];
 extern const lnr_kernel lnr_reference_normalize_kernels[];
 extern const lnr_kernel lnr_reference_resize_kernels[];
 extern const lnr_kernel lnr_reference_search_kernels[];
+extern const lnr_kernel lnr_reference_unique_kernels[];
 
 // The activation that ends a fused operator, on one number.
 double lnr_reference_activate(lnr_activation activation, double x);

@@ -207,11 +207,32 @@ static lnr_status *run_scatter_nd(const lnr_call *call) {
     return scatter(call, address_slices(call));
 }
 
+// Here an index that is out of range is no error, and turns nothing on.
+static lnr_status *run_one_hot(const lnr_call *call) {
+    const lnr_view *indices = call->inputs[0], *output = call->outputs[0];
+    char *values = call->inputs[2]->data;
+    int axis = lnr_axis(lnr_node_int(call->node, "axis"), output->rank);
+    int64_t depth = output->shape[axis], inner = lnr_view_span(output, axis + 1, output->rank);
+    int64_t size = (int64_t)lnr_dtype_size(output->dtype);
+    int64_t least = indices->dtype == LNR_UINT64 ? 0 : -depth;
+    lnr_copy_row(output->data, 1, values, 0, lnr_view_count(output), size);
+    for (int64_t i = 0, count = lnr_view_count(indices); i < count; i++) {
+        int64_t index = lnr_view_int(indices, i);
+        if (index >= least && index < depth) {
+            int64_t row = i / inner * depth + (index < 0 ? index + depth : index);
+            memcpy((char *)output->data + (row * inner + i % inner) * size, values + size,
+                   (size_t)size);
+        }
+    }
+    return NULL;
+}
+
 const lnr_kernel lnr_reference_gather_kernels[] = {
     {"Gather", LNR_ANY_DTYPE, run_gather},
     {"GatherElements", LNR_ANY_DTYPE, run_gather_elements},
     {"GatherND", LNR_ANY_DTYPE, run_gather_nd},
     {"ScatterElements", LNR_ANY_DTYPE, run_scatter_elements},
     {"ScatterND", LNR_ANY_DTYPE, run_scatter_nd},
+    {"OneHot", LNR_ANY_DTYPE, run_one_hot},
     {0},
 };

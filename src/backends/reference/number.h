@@ -49,6 +49,19 @@ static inline lnr_number lnr_number_load(const lnr_view *view, int64_t offset) {
                             : lnr_number_of(kind, lnr_load_int(view->dtype, view->data, offset));
 }
 
+// An array of complex numbers is one of twice as many floats. Any other element is its one part.
+typedef struct lnr_parts {
+    lnr_dtype dtype;
+    int count;
+} lnr_parts;
+
+static inline lnr_parts lnr_parts_of(lnr_dtype dtype) {
+    if (!lnr_dtype_in(dtype, LNR_COMPLEX)) {
+        return (lnr_parts){dtype, 1};
+    }
+    return (lnr_parts){dtype == LNR_COMPLEX64 ? LNR_FLOAT32 : LNR_FLOAT64, 2};
+}
+
 // Converts as Cast does.
 void lnr_number_store(const lnr_view *view, int64_t offset, lnr_number number);
 

@@ -18,6 +18,7 @@ static const lnr_kernel *const families[] = {
     lnr_reference_normalize_kernels,
     lnr_reference_resize_kernels,
     lnr_reference_search_kernels,
+    lnr_reference_unique_kernels,
     NULL,
 };
 // clang-format on
