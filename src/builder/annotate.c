@@ -72,6 +72,7 @@ static lnr_node *add_twin(lnr_node *node, lnr_value **results) {
     }
     twin->name = lnr_node_name(node);
     twin->opset = node->opset;
+    twin->capture_count = node->capture_count;
     twin->attributes = attributes;
     twin->attribute_count = node->attribute_count;
     for (int i = 0; i < node->input_count; i++) {

@@ -123,6 +123,16 @@ lnr_status *lnr_graph_detach(lnr_graph *graph) {
     return NULL;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
+void lnr_graph_drop_tensors(lnr_graph *graph) {
+    for (resource *owned = graph->resources; owned; owned = owned->next) {
+        lnr_tensor_drop(&owned->tensor);
+        if (owned->subgraph) {
+            lnr_graph_drop_tensors(owned->subgraph);
+        }
+    }
+}
+
 void lnr_graph_drop_unused_initializers(lnr_graph *graph) {
     for (int i = 0; i < graph->unused_initializers.count; i++) {
         lnr_tensor *tensor = graph->unused_initializers.items[i]->constant;

@@ -139,6 +139,9 @@ lnr_tensor *lnr_graph_add_tensor(lnr_graph *graph);
 // Copies the elements of every tensor that still borrows them, and unmaps the files.
 LNR_MUST_USE lnr_status *lnr_graph_detach(lnr_graph *graph);
 
+// Lets go of the elements of every tensor in a subgraph that will never run.
+void lnr_graph_drop_tensors(lnr_graph *graph);
+
 // Lets go of the unused initializers of a graph that has just been read or copied.
 void lnr_graph_drop_unused_initializers(lnr_graph *graph);
 

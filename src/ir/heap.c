@@ -75,12 +75,12 @@ static void sweep(lnr_heap *heap, const heap_item *boundary, const lnr_map *reac
     }
 }
 
-void lnr_heap_collect(lnr_heap *heap, const heap_item *boundary, const lnr_view *const *roots,
+void lnr_heap_collect(lnr_heap *heap, const heap_item *boundary, const lnr_view *roots,
                       int root_count) {
     lnr_map reached = {0};
     bool complete = true;
     for (int i = 0; complete && i < root_count; i++) {
-        complete = mark(&reached, roots[i]);
+        complete = mark(&reached, &roots[i]);
     }
     if (complete) {
         sweep(heap, boundary, &reached);

@@ -28,8 +28,8 @@ LNR_MUST_USE lnr_status *lnr_heap_tensor(lnr_heap *heap, lnr_dtype dtype, int ra
 LNR_MUST_USE lnr_status *lnr_heap_copy(lnr_heap *heap, const lnr_view *view, lnr_tensor **item);
 
 // Frees the items that were made after `boundary` was the newest, and that no root leads to.
-void lnr_heap_collect(lnr_heap *heap, const struct lnr_heap_item *boundary,
-                      const lnr_view *const *roots, int root_count);
+void lnr_heap_collect(lnr_heap *heap, const struct lnr_heap_item *boundary, const lnr_view *roots,
+                      int root_count);
 
 // Frees everything, and leaves the heap empty.
 void lnr_heap_release(lnr_heap *heap);

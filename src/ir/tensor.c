@@ -171,6 +171,12 @@ lnr_status *lnr_tensor_create_like(const lnr_view *view, lnr_tensor **tensor) {
     return publish(&local, tensor);
 }
 
+lnr_status *lnr_tensor_create_copy(const lnr_view *view, lnr_tensor **tensor) {
+    LNR_TRY(lnr_tensor_create_like(view, tensor));
+    lnr_view_copy(&(*tensor)->view, view);
+    return NULL;
+}
+
 lnr_status *lnr_tensor_create(lnr_dtype dtype, int rank, const int64_t *shape,
                               lnr_tensor **tensor) {
     lnr_tensor local;

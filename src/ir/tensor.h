@@ -38,6 +38,9 @@ LNR_MUST_USE lnr_status *lnr_tensor_allocate(lnr_tensor *tensor);
 // Makes a tensor for a caller, with the view's type and shape and unspecified values.
 LNR_MUST_USE lnr_status *lnr_tensor_create_like(const lnr_view *view, lnr_tensor **tensor);
 
+// The same with a copy of the view's elements. What they point at is not copied.
+LNR_MUST_USE lnr_status *lnr_tensor_create_copy(const lnr_view *view, lnr_tensor **tensor);
+
 // Copies the elements and all that they point at, unless the tensor owns them already.
 LNR_MUST_USE lnr_status *lnr_tensor_own(lnr_tensor *tensor);
 

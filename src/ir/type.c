@@ -2,11 +2,14 @@
 
 #include "ir/type.h"
 
+#include <string.h>
+
 void lnr_type_of_view(lnr_type *type, const lnr_view *view) {
     type->dtype = view->dtype;
     type->rank = view->rank;
     type->data = NULL;
     type->carried = NULL;
+    type->contents = (lnr_contents){0};
     for (int axis = 0; axis < view->rank; axis++) {
         type->shape[axis] = lnr_dim_of(view->shape[axis]);
     }
@@ -56,6 +59,20 @@ bool lnr_type_same_shape(const lnr_type *a, const lnr_type *b) {
         same = lnr_dim_equal(a->shape[axis], b->shape[axis]);
     }
     return same;
+}
+
+bool lnr_type_same_kind(const lnr_type *a, const lnr_type *b) {
+    return a->dtype == b->dtype && memcmp(&a->contents, &b->contents, sizeof a->contents) == 0;
+}
+
+lnr_type lnr_type_of_item(const lnr_type *container, lnr_dim_pool *dims) {
+    const lnr_dtype *held = container->contents.dtypes;
+    lnr_type item = {held[0], LNR_UNKNOWN_RANK, .contents = {{held[1], held[2]}}};
+    if (lnr_dtype_in(item.dtype, LNR_CONTAINERS)) {
+        item.rank = 1;
+        item.shape[0] = lnr_dim_unknown(dims);
+    }
+    return item;
 }
 
 lnr_phrase lnr_type_phrase(const lnr_type *type) {

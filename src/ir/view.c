@@ -74,6 +74,23 @@ lnr_view lnr_view_move_axis(const lnr_view *view, int from, int to) {
     return result;
 }
 
+lnr_view lnr_view_slice(const lnr_view *view, int axis, int64_t begin, int64_t size) {
+    lnr_view part = *view;
+    part.shape[axis] = size;
+    if (lnr_view_count(&part) > 0) {
+        part.data =
+            (char *)part.data + begin * part.strides[axis] * (int64_t)lnr_dtype_size(part.dtype);
+    }
+    return part;
+}
+
+lnr_view lnr_view_index(const lnr_view *view, int axis, int64_t position) {
+    lnr_view slice = lnr_view_slice(view, axis, position, 1);
+    lnr_view part = lnr_view_move_axis(&slice, axis, view->rank - 1);
+    part.rank--;
+    return part;
+}
+
 static bool can_merge(const lnr_view *views, int count, int outer, int inner) {
     for (int i = 0; i < count; i++) {
         if (views[i].strides[outer] != views[i].strides[inner] * views[i].shape[inner]) {

@@ -53,6 +53,12 @@ lnr_view lnr_view_broadcast(const lnr_view *view, const lnr_view *target);
 // The view with axis `from` moved to position `to`.
 lnr_view lnr_view_move_axis(const lnr_view *view, int from, int to);
 
+// The part of a view that has `size` positions from `begin` on one axis.
+lnr_view lnr_view_slice(const lnr_view *view, int axis, int64_t begin, int64_t size);
+
+// The part at one position on an axis, without that axis.
+lnr_view lnr_view_index(const lnr_view *view, int axis, int64_t position);
+
 // Merges neighbouring axes wherever all of the views, which have one shape, allow it, and drops
 // axes of size 1. At least one axis is left.
 void lnr_views_coalesce(lnr_view *views, int count);

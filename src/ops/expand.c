@@ -77,7 +77,6 @@ lnr_value *lnr_expand_ints(lnr_expansion *expansion, const int64_t *items, size_
 // Through an Identity, so that the output stays the value that its readers know.
 void lnr_expand_give(lnr_expansion *expansion, int index, lnr_value *value) {
     lnr_value *output = lnr_node_output(expansion->node, index);
-    expansion->gave = true;
     if (output) {
         lnr_node_set_output(start(expansion, "Identity", &value, 1, 1), 0, output);
     }
@@ -87,8 +86,6 @@ lnr_status *lnr_node_expand(lnr_node *node) {
     lnr_expansion expansion = {node};
     node->name = lnr_node_name(node);
     node->op->expand(&expansion);
-    if (is_healthy(&expansion) && expansion.gave) {
-        lnr_node_remove(node);
-    }
+    is_healthy(&expansion);
     return expansion.status;
 }

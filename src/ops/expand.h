@@ -17,7 +17,6 @@
 struct lnr_expansion {
     lnr_node *node;
     lnr_status *status; // The first failure.
-    bool gave;
 };
 
 // Adds a node and gives its only output. `inputs` and `attributes` are as for `lnr_build`, but are
@@ -46,7 +45,7 @@ lnr_value *lnr_expand_ints(lnr_expansion *expansion, const int64_t *items, size_
 // Makes `value` the node's output `index`, if it has that one. Once one is given, all must be.
 void lnr_expand_give(lnr_expansion *expansion, int index, lnr_value *value);
 
-// Applies the `expand` of an inferred node. If that gives outputs, the node is removed.
+// Applies the `expand` of an inferred node. If that gives outputs, the node is left without any.
 LNR_MUST_USE lnr_status *lnr_node_expand(lnr_node *node);
 
 #endif

@@ -7,6 +7,8 @@
 
 extern const lnr_op lnr_unary_ops[];
 extern const lnr_op lnr_binary_ops[];
+extern const lnr_op lnr_control_ops[];
+extern const lnr_op lnr_sequence_ops[];
 extern const lnr_op lnr_reduce_ops[];
 extern const lnr_op lnr_generate_ops[];
 extern const lnr_op lnr_reshape_ops[];

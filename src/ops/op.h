@@ -60,6 +60,8 @@ enum lnr_op_flag {
     LNR_SIZED_BY_DATA = 1 << 3,
     // The same inputs may give other outputs next time, so a node is neither folded nor merged.
     LNR_IMPURE = 1 << 4,
+    // It runs subgraphs, as ops/control.h describes.
+    LNR_CONTROL = 1 << 5,
 };
 
 typedef struct lnr_op {

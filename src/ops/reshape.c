@@ -279,6 +279,11 @@ static lnr_status *upgrade_dropout(lnr_node *node, int64_t opset) {
     return NULL;
 }
 
+static lnr_status *infer_identity(lnr_infer *infer) {
+    infer->outputs[0].contents = infer->inputs[0]->contents;
+    return lnr_infer_same_shape(infer);
+}
+
 static lnr_status *infer_dropout(lnr_infer *infer) {
     LNR_TRY(lnr_infer_scalar(infer, 1));
     LNR_TRY(lnr_infer_scalar(infer, 2));
@@ -292,10 +297,14 @@ static lnr_status *infer_dropout(lnr_infer *infer) {
 
 const lnr_op lnr_reshape_ops[] = {
     {
-        RESHAPE("Identity"),
+        "Identity",
+        .since = 1,
         .flags = LNR_RESHAPES,
         .inputs = LNR_FORMALS({"input", LNR_T}),
-        .infer = lnr_infer_same_shape,
+        .outputs = LNR_FORMALS({"output", LNR_T}),
+        .types = {LNR_ANY_VALUE},
+        .infer = infer_identity,
+        .carry = lnr_carry_reshape,
     },
     {
         RESHAPE("Reshape"),

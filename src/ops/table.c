@@ -15,6 +15,8 @@ static const lnr_op *const families[] = {
     lnr_unary_ops,
     lnr_reduce_ops,
     lnr_pool_ops,
+    lnr_control_ops,
+    lnr_sequence_ops,
     lnr_normalize_ops,
     lnr_resize_ops,
     lnr_search_ops,

@@ -3,55 +3,71 @@
 #include <inttypes.h>
 
 #include "base/map.h"
-#include "base/memory.h"
 #include "passes/rewrites.h"
 
-// The nodes of one operator.
+// The nodes of one operator that Lanner lacks.
 typedef struct tally {
     const lnr_node *first;
     int count;
+    struct tally *next;
 } tally;
 
-// Counts nodes by operator, in the order of first appearance. There is room for one tally a node.
-static bool count_operators(const lnr_graph *graph, tally *tallies) {
-    lnr_map by_name = {0};
-    bool fits = true;
-    for (const lnr_node *node = graph->first; node && fits; node = node->next) {
-        size_t length = strlen(node->op_name);
-        tally *entry = lnr_map_get(&by_name, node->op_name, length);
-        if (!entry) {
-            entry = &tallies[by_name.count];
-            entry->first = node;
-            fits = lnr_map_put(&by_name, node->op_name, length, entry);
+// The tallies, in the order of first appearance.
+typedef struct survey {
+    lnr_arena arena;
+    lnr_map by_name;
+    tally *first, *last;
+} survey;
+
+typedef lnr_status *visitor(const lnr_node *node, survey *missing);
+
+// NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
+static lnr_status *visit_all(const lnr_graph *graph, visitor *visit, survey *missing) {
+    LNR_EACH_NODE (node, graph) {
+        LNR_TRY(visit(node, missing));
+        for (int i = 0; i < node->attribute_count; i++) {
+            const lnr_attribute *each = &node->attributes[i];
+            LNR_TRY(each->kind == LNR_ATTRIBUTE_GRAPH ? visit_all(each->graph, visit, missing)
+                                                      : NULL);
         }
-        entry->count++;
     }
-    lnr_map_release(&by_name);
-    return fits;
+    return NULL;
 }
 
-static lnr_status *check_operators(const tally *tallies) {
-    lnr_text list = {0};
-    int missing = 0;
-    for (const tally *entry = tallies; entry->first; entry++) {
-        const lnr_node *node = entry->first;
-        if (lnr_op_find(node->op_name)) {
-            continue;
+static lnr_status *count_if_missing(const lnr_node *node, survey *missing) {
+    if (lnr_op_find(node->op_name)) {
+        return NULL;
+    }
+    size_t length = strlen(node->op_name);
+    tally *entry = lnr_map_get(&missing->by_name, node->op_name, length);
+    if (!entry) {
+        entry = lnr_arena_copy(&missing->arena, &(tally){node}, 1, sizeof *entry);
+        if (!entry || !lnr_map_put(&missing->by_name, node->op_name, length, entry)) {
+            return lnr_out_of_memory();
         }
-        lnr_text_append(&list, "%s%s (", missing++ ? ", " : "", node->op_name);
+        *(missing->last ? &missing->last->next : &missing->first) = entry;
+        missing->last = entry;
+    }
+    entry->count++;
+    return NULL;
+}
+
+static lnr_status *refuse_missing(const survey *missing) {
+    lnr_text list = {0};
+    for (const tally *entry = missing->first; entry; entry = entry->next) {
+        const lnr_node *node = entry->first;
+        lnr_text_append(&list, "%s%s (", entry == missing->first ? "" : ", ", node->op_name);
         if (entry->count == 1) {
             lnr_text_append(&list, "1 node, \"%s\")", lnr_node_name(node));
         } else {
             lnr_text_append(&list, "%d nodes, such as \"%s\")", entry->count, lnr_node_name(node));
         }
     }
-    lnr_status *status = NULL;
-    if (list.exhausted) {
-        status = lnr_out_of_memory();
-    } else if (missing) {
-        status = lnr_fail(LNR_UNSUPPORTED, "the model has %d unsupported operator%s: %s", missing,
-                          missing == 1 ? "" : "s", list.characters);
-    }
+    size_t count = missing->by_name.count;
+    lnr_status *status =
+        list.exhausted ? lnr_out_of_memory()
+                       : lnr_fail(LNR_UNSUPPORTED, "the model has %zu unsupported operator%s: %s",
+                                  count, count == 1 ? "" : "s", list.characters);
     lnr_text_release(&list);
     return status;
 }
@@ -99,20 +115,22 @@ lnr_status *lnr_node_check_version(const lnr_node *node) {
     return lnr_node_blame(node, check_version(node));
 }
 
-static lnr_status *check(const lnr_graph *graph, const tally *tallies) {
-    LNR_TRY(check_operators(tallies));
+static lnr_status *visit_version(const lnr_node *node, survey *missing) {
+    (void)missing;
+    return lnr_node_check_version(node);
+}
+
+static lnr_status *check(const lnr_graph *graph, survey *missing) {
+    LNR_TRY(visit_all(graph, count_if_missing, missing));
+    LNR_TRY(missing->first ? refuse_missing(missing) : NULL);
     LNR_TRY(graph->opset ? check_opset(graph->opset) : NULL);
-    LNR_EACH_NODE (node, graph) {
-        LNR_TRY(lnr_node_check_version(node));
-    }
-    return NULL;
+    return visit_all(graph, visit_version, NULL);
 }
 
 lnr_status *lnr_check_support(const lnr_graph *graph) {
-    // The one left over ends the list.
-    tally *tallies = lnr_allocate_zeroed((size_t)graph->node_count + 1, sizeof *tallies);
-    lnr_status *status =
-        tallies && count_operators(graph, tallies) ? check(graph, tallies) : lnr_out_of_memory();
-    lnr_free(tallies);
+    survey missing = {0};
+    lnr_status *status = check(graph, &missing);
+    lnr_map_release(&missing.by_name);
+    lnr_arena_release(&missing.arena);
     return status;
 }

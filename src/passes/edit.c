@@ -197,12 +197,22 @@ static void remove_doomed(lnr_editor *editor) {
     }
 }
 
+static void change_input(lnr_editor *editor, lnr_node *node, int index, lnr_value *value) {
+    lnr_value *old = lnr_node_input(node, index);
+    lnr_node_set_input(node, index, value);
+    release(editor, old);
+    remove_doomed(editor);
+}
+
 void lnr_edit_set_input(lnr_editor *editor, lnr_node *node, int index, lnr_value *value) {
     if (node && value) {
-        lnr_value *old = lnr_node_input(node, index);
-        lnr_node_set_input(node, index, value);
-        release(editor, old);
-        remove_doomed(editor);
+        change_input(editor, node, index, value);
+    }
+}
+
+void lnr_edit_clear_input(lnr_editor *editor, lnr_node *node, int index) {
+    if (node) {
+        change_input(editor, node, index, NULL);
     }
 }
 

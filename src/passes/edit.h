@@ -13,6 +13,11 @@ typedef struct lnr_editor {
     lnr_evaluator *evaluate;
     lnr_status *status; // The first failure.
 
+    lnr_optimization level;
+    bool lower;    // As for `lnr_passes_run`.
+    int depth;     // Of the graph among subgraphs.
+    bool on_trial; // The graph is imported only for its types.
+
     bool for_saving;      // The graph will be written out, so its Transposes are not mere views.
     bool no_closed_forms; // Shape arithmetic on free sizes stays as it is written.
 
@@ -68,6 +73,7 @@ lnr_value *lnr_edit_reshape(lnr_editor *editor, lnr_node *before, lnr_value *val
 // Each of these also removes every node, and drops every constant, that thereby loses its last use.
 
 void lnr_edit_set_input(lnr_editor *editor, lnr_node *node, int index, lnr_value *value);
+void lnr_edit_clear_input(lnr_editor *editor, lnr_node *node, int index);
 
 // Points every use of `old` at an equal value, which inherits what is known of its shape.
 void lnr_edit_replace(lnr_editor *editor, lnr_value *old, lnr_value *replacement);

@@ -97,7 +97,7 @@ static lnr_status *upgrade(lnr_node *node) {
 }
 
 static lnr_node *first_after(const lnr_graph *graph, const lnr_node *previous) {
-    return previous ? previous->next : graph->first;
+    return previous ? lnr_node_following(previous) : graph->first;
 }
 
 lnr_status *lnr_node_upgrade(lnr_node *node) {
@@ -109,16 +109,27 @@ lnr_status *lnr_node_upgrade(lnr_node *node) {
     return NULL;
 }
 
-// Takes a node one step on, and gives the node to go on with. An upgrade or an expansion may leave
-// any number of nodes in the place of the one.
+static void expand(lnr_editor *editor, lnr_node *node) {
+    if (node->op->expand && !editor->for_saving && lnr_edit_check(editor, lnr_node_expand(node)) &&
+        !node->outputs[0]) {
+        lnr_edit_remove_if_unused(editor, node);
+    }
+}
+
+// Takes a node one step on, and gives the node to go on with. An upgrade, an expansion or a known
+// branch may leave any number of nodes in the place of the one.
 static lnr_node *import_node(lnr_editor *editor, lnr_node *node, lnr_rewrite *simplify) {
     lnr_node *previous = node->previous, *next = node->next;
     if (!node->upgraded) {
         lnr_edit_check(editor, lnr_node_upgrade(node));
         return first_after(editor->graph, previous);
     }
-    if (lnr_edit_check(editor, lnr_node_infer(node)) && node->op->expand && !editor->for_saving) {
-        lnr_edit_check(editor, lnr_node_expand(node));
+    if (lnr_edit_check(editor, lnr_node_blame(node, lnr_node_check(node))) &&
+        node->op->flags & LNR_CONTROL) {
+        lnr_import_subgraphs(editor, node);
+    }
+    if (!node->removed && !editor->status && lnr_edit_check(editor, lnr_node_infer(node))) {
+        expand(editor, node);
     }
     if (node->removed) {
         return first_after(editor->graph, previous);

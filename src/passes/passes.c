@@ -90,39 +90,50 @@ static void run_pass(lnr_editor *editor, const pass *entry) {
 }
 
 // Returns whether to go on.
-static bool end_pass(lnr_editor *editor, int number, const char *name) {
-    const char *folder = lnr_environment("LANNER_DUMP_PASSES");
-    return lnr_edit_check(editor, NULL) &&
-           (!folder || lnr_edit_check(editor, lnr_dump(editor->graph, folder, number, name)));
+static bool end_pass(lnr_editor *editor, size_t number, const char *name) {
+    const char *folder = editor->depth ? NULL : lnr_environment("LANNER_DUMP_PASSES");
+    return lnr_edit_check(editor, NULL) && !editor->on_trial &&
+           (!folder || lnr_edit_check(editor, lnr_dump(editor->graph, folder, (int)number, name)));
 }
 
-lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
-                           lnr_evaluator *evaluate) {
-    LNR_TRY(lnr_check_support(graph));
+// Gives NULL after the last.
+static const pass *pass_at(const lnr_editor *editor, size_t index) {
+    if (editor->for_saving) {
+        return index < LNR_COUNT(simplifications) ? &simplifications[index] : NULL;
+    }
+    if (index < LNR_COUNT(passes)) {
+        return &passes[index];
+    }
+    index -= LNR_COUNT(passes);
+    return editor->lower && index < LNR_COUNT(lowerings) ? &lowerings[index] : NULL;
+}
 
-    lnr_editor editor = {graph, evaluate};
-    lnr_import(&editor, level >= LNR_OPTIMIZE_BASIC ? simplify : NULL);
+static lnr_status *run_all(lnr_editor editor) {
+    LNR_TRY(editor.depth ? NULL : lnr_check_support(editor.graph));
+    lnr_import(&editor, editor.level >= LNR_OPTIMIZE_BASIC ? simplify : NULL);
     bool healthy = end_pass(&editor, 0, "import");
-    size_t count = LNR_COUNT(passes) + (lower ? LNR_COUNT(lowerings) : 0);
-    for (size_t i = 0; healthy && i < count; i++) {
-        const pass *entry = i < LNR_COUNT(passes) ? &passes[i] : &lowerings[i - LNR_COUNT(passes)];
-        if (level >= entry->level) {
+    const pass *entry;
+    for (size_t i = 0; healthy && (entry = pass_at(&editor, i)); i++) {
+        if (editor.level >= entry->level) {
             run_pass(&editor, entry);
-            healthy = end_pass(&editor, (int)i + 1, entry->name);
+            healthy = end_pass(&editor, i + 1, entry->name);
         }
     }
     return lnr_edit_close(&editor);
 }
 
-lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {
-    LNR_TRY(lnr_check_support(graph));
+lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
+                           lnr_evaluator *evaluate) {
+    return run_all((lnr_editor){graph, evaluate, .level = level, .lower = lower});
+}
 
-    lnr_editor editor = {graph, evaluate, .for_saving = true, .no_closed_forms = !closed_forms};
-    lnr_import(&editor, simplify);
-    bool healthy = end_pass(&editor, 0, "import");
-    for (size_t i = 0; healthy && i < LNR_COUNT(simplifications); i++) {
-        run_pass(&editor, &simplifications[i]);
-        healthy = end_pass(&editor, (int)i + 1, simplifications[i].name);
-    }
-    return lnr_edit_close(&editor);
+lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {
+    return run_all((lnr_editor){graph, evaluate, .level = LNR_OPTIMIZE_BASIC, .for_saving = true,
+                                .no_closed_forms = !closed_forms});
+}
+
+// A subgraph's symbols have no names in a file, so closed forms in them could not be saved.
+lnr_status *lnr_passes_run_within(const lnr_editor *outer, lnr_graph *subgraph, bool on_trial) {
+    return run_all((lnr_editor){subgraph, outer->evaluate, NULL, outer->level, outer->lower,
+                                outer->depth + 1, on_trial, outer->for_saving, outer->for_saving});
 }

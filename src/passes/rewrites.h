@@ -18,6 +18,13 @@ LNR_MUST_USE lnr_status *lnr_check_support(const lnr_graph *graph);
 // Upgrades and infers every node, and shows each to `simplify`, if any, before the next is begun.
 void lnr_import(lnr_editor *editor, lnr_rewrite *simplify);
 
+// For a checked node of control flow, which it may replace by nodes that are yet to be imported.
+lnr_rewrite lnr_import_subgraphs;
+
+// Does to a subgraph what `outer` does to its graph, or on trial only imports it.
+LNR_MUST_USE lnr_status *lnr_passes_run_within(const lnr_editor *outer, lnr_graph *subgraph,
+                                               bool on_trial);
+
 // Writes the graph as text, to a file in `folder` that is named after the pass.
 LNR_MUST_USE lnr_status *lnr_dump(const lnr_graph *graph, const char *folder, int number,
                                   const char *pass_name);

@@ -4,6 +4,7 @@
 
 #include "backends/reference/reference.h"
 #include "base/memory.h"
+#include "runtime/body.h"
 
 // What building needs to know of each value, by its id.
 typedef struct tally {
@@ -56,6 +57,11 @@ static lnr_status *no_kernel(const lnr_node *node) {
 static lnr_status *choose_kernel(lnr_step *step, const lnr_backend *backend) {
     if (lnr_node_is(step->node, "lanner.Dims")) {
         return NULL; // The context evaluates it, since only the context knows the symbols.
+    }
+    if (step->node->op->flags & LNR_CONTROL) {
+        step->backend = backend; // For its subgraphs.
+        step->kernel = step->reference = lnr_backend_find(&lnr_control_backend, step->node);
+        return NULL;
     }
     step->reference = lnr_backend_find(&lnr_reference_backend, step->node);
     const lnr_kernel *tuned = lnr_backend_find(backend, step->node);

@@ -31,11 +31,7 @@ static lnr_status *claim(lnr_context *context, const lnr_binding *output, reques
 static lnr_status *take(lnr_cell *cell, lnr_tensor **tensor) {
     *tensor = cell->result;
     cell->result = NULL;
-    if (!*tensor) {
-        LNR_TRY(lnr_tensor_create_like(&cell->view, tensor));
-        lnr_view_copy(&(*tensor)->view, &cell->view);
-    }
-    return NULL;
+    return *tensor ? NULL : lnr_tensor_create_copy(&cell->view, tensor);
 }
 
 static lnr_status *fulfil(const lnr_binding *output, request *wanted) {

@@ -11,6 +11,7 @@ extern const lnr_kernel lnr_reference_binary_kernels[];
 extern const lnr_kernel lnr_reference_reduce_kernels[];
 extern const lnr_kernel lnr_reference_generate_kernels[];
 extern const lnr_kernel lnr_reference_gather_kernels[];
+extern const lnr_kernel lnr_reference_sequence_kernels[];
 extern const lnr_kernel lnr_reference_rearrange_kernels[];
 extern const lnr_kernel lnr_reference_matmul_kernels[];
 extern const lnr_kernel lnr_reference_conv_kernels[];

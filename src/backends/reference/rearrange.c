@@ -230,7 +230,7 @@ static lnr_status *run_blocks(const lnr_call *call) {
 }
 
 const lnr_kernel lnr_reference_rearrange_kernels[] = {
-    {NULL, LNR_ANY_DTYPE, run_move, .accepts = lnr_node_only_moves},
+    {NULL, LNR_ANY_VALUE, run_move, .accepts = lnr_node_only_moves},
     {"Dropout", LNR_ANY_DTYPE, run_dropout},
     {"Concat", LNR_ANY_DTYPE, run_concat},
     {"ReverseSequence", LNR_ANY_DTYPE, run_reverse_sequence},

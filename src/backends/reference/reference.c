@@ -11,6 +11,7 @@ static const lnr_kernel *const families[] = {
     lnr_reference_reduce_kernels,
     lnr_reference_generate_kernels,
     lnr_reference_gather_kernels,
+    lnr_reference_sequence_kernels,
     lnr_reference_rearrange_kernels,
     lnr_reference_matmul_kernels,
     lnr_reference_conv_kernels,
