@@ -82,17 +82,17 @@ LNR_INLINE void compute(const lnr_strip *strip, tile at, int rows, int vectors, 
     const int64_t c_stride = strip->c_stride;
     float *c = strip->c;
     vf sums[TILE_ROWS][TILE_VECTORS];
-    if (strip->accumulate) {
-        EACH_SUM(*sum = vf_load_part(c + offset, part))
-    } else {
-        EACH_SUM(*sum = vf_zero())
-    }
+    EACH_SUM(*sum = vf_zero())
     // By the time that the sums are done, the lines that they go to have arrived.
     EACH_SUM(prefetch_line(c + offset, column, 1))
     if (strip->finish && strip->finish->residual) {
         EACH_SUM(prefetch_line(strip->finish->residual + offset, column, 0))
     }
     accumulate(sums, strip, at, rows, vectors);
+    // Earlier blocks of depth are added last, so that this one's terms round against a small sum.
+    if (strip->accumulate) {
+        EACH_SUM(*sum = vf_add(*sum, vf_load_part(c + offset, part)))
+    }
     if (strip->finish) {
         const lnr_finish *finish = strip->finish;
         const vf alpha = vf_set(finish->alpha);
