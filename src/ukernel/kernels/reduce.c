@@ -46,11 +46,11 @@ void UKERNEL(reduce_row)(lnr_binary_kind kind, const float *x, float *y, int64_t
 }
 
 LNR_INLINE vf fold_column(lnr_binary_kind kind, const float *x, int64_t rows, int64_t stride,
-                          int64_t part) {
+                          int64_t part, int64_t piece_rows) {
     vf total = vf_set(identity_of(kind));
-    for (int64_t begin = 0; begin < rows; begin += COLUMN_PIECE) {
+    for (int64_t begin = 0; begin < rows; begin += piece_rows) {
         vf piece = vf_set(identity_of(kind));
-        for (int64_t row = begin; row < lnr_min(begin + COLUMN_PIECE, rows); row++) {
+        for (int64_t row = begin; row < lnr_min(begin + piece_rows, rows); row++) {
             piece = vf_combine(kind, vf_load_part(x + row * stride, part), piece);
         }
         total = vf_combine(kind, piece, total);
@@ -60,11 +60,15 @@ LNR_INLINE vf fold_column(lnr_binary_kind kind, const float *x, int64_t rows, in
 
 void UKERNEL(reduce_columns)(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
                              int64_t columns, int64_t stride) {
+    // ONNX Runtime sums a column in order, and a model that spells variance as E[x^2] - E[x]^2
+    // turns any other order into a visible difference. So the pieces are longer here.
+    enum { IN_ORDER = 2 * COLUMN_PIECE };
     EACH_VECTOR(j, part, columns, {
-        vf total = kind == LNR_BINARY_MAX ? fold_column(LNR_BINARY_MAX, x + j, rows, stride, part)
+        vf total = kind == LNR_BINARY_MAX
+                       ? fold_column(LNR_BINARY_MAX, x + j, rows, stride, part, IN_ORDER)
                    : kind == LNR_BINARY_MIN
-                       ? fold_column(LNR_BINARY_MIN, x + j, rows, stride, part)
-                       : fold_column(LNR_BINARY_ADD, x + j, rows, stride, part);
+                       ? fold_column(LNR_BINARY_MIN, x + j, rows, stride, part, IN_ORDER)
+                       : fold_column(LNR_BINARY_ADD, x + j, rows, stride, part, IN_ORDER);
         vf_store_part(y + j, total, part);
     });
 }
@@ -136,13 +140,13 @@ void UKERNEL(softmax_row)(bool logarithm, const float *x, float *y, int64_t coun
 void UKERNEL(softmax_columns)(const float *x, float *y, int64_t rows, int64_t columns,
                               int64_t stride) {
     EACH_VECTOR(j, part, columns, {
-        const vf largest = fold_column(LNR_BINARY_MAX, x + j, rows, stride, part);
+        const vf largest = fold_column(LNR_BINARY_MAX, x + j, rows, stride, part, COLUMN_PIECE);
         for (int64_t at = j; at < j + rows * stride; at += stride) {
             vf_store_part(y + at, vf_exp_negative(vf_sub(vf_load_part(x + at, part), largest)),
                           part);
         }
         const vf inverse =
-            vf_div(vf_set(1), fold_column(LNR_BINARY_ADD, y + j, rows, stride, part));
+            vf_div(vf_set(1), fold_column(LNR_BINARY_ADD, y + j, rows, stride, part, COLUMN_PIECE));
         for (int64_t at = j; at < j + rows * stride; at += stride) {
             vf_store_part(y + at, vf_mul(vf_load_part(y + at, part), inverse), part);
         }
