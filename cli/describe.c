@@ -1,15 +1,27 @@
-// Describes a tensor's type and shape.
+// Describes a value's type and shape.
 
 #include "describe.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "text.h"
 
 bool is_floating(lnr_dtype dtype) {
-    return dtype == LNR_FLOAT32 || dtype == LNR_FLOAT64 || dtype == LNR_FLOAT16 ||
-           dtype == LNR_BFLOAT16;
+    return strstr(lnr_dtype_name(dtype), "float") != NULL;
+}
+
+bool is_complex(lnr_dtype dtype) {
+    return dtype == LNR_COMPLEX64 || dtype == LNR_COMPLEX128;
+}
+
+bool is_container(lnr_dtype dtype) {
+    return dtype == LNR_SEQUENCE || dtype == LNR_MAP || dtype == LNR_OPTIONAL;
+}
+
+bool is_real(lnr_dtype dtype) {
+    return dtype != LNR_STRING && !is_complex(dtype) && !is_container(dtype);
 }
 
 size_t last_size(const lnr_tensor *tensor) {
@@ -17,15 +29,36 @@ size_t last_size(const lnr_tensor *tensor) {
     return rank ? (size_t)lnr_tensor_shape(tensor)[rank - 1] : 1;
 }
 
-void describe_in_table(const lnr_binding *binding, table *rows) {
+lnr_tensor *item_at(const lnr_tensor *container, size_t index) {
+    return ((lnr_tensor **)lnr_tensor_data(container))[index];
+}
+
+char *describe_shape(const lnr_tensor *tensor) {
     char *shape = NULL;
-    for (int axis = 0; axis < lnr_tensor_rank(binding->tensor); axis++) {
-        append_item(&shape, "%" PRId64, lnr_tensor_shape(binding->tensor)[axis]);
+    append(&shape, "[");
+    for (int axis = 0; axis < lnr_tensor_rank(tensor); axis++) {
+        append(&shape, "%s%" PRId64, axis ? ", " : "", lnr_tensor_shape(tensor)[axis]);
     }
+    append(&shape, "]");
+    return shape;
+}
+
+char *describe_port_type(const lnr_port *port) {
+    char *type = NULL;
+    lnr_dtype outer = lnr_port_dtype(port);
+    append(&type, "%s", lnr_dtype_name(outer));
+    for (int depth = 0; lnr_port_item_dtype(port, depth); depth++) {
+        const char *joint = outer == LNR_MAP ? "from" : is_container(outer) ? "of" : "to";
+        outer = lnr_port_item_dtype(port, depth);
+        append(&type, " %s %s", joint, lnr_dtype_name(outer));
+    }
+    return type;
+}
+
+void describe_in_table(const lnr_binding *binding, table *rows) {
     table_cell(rows, "%s", binding->name);
     table_cell(rows, "%s", lnr_dtype_name(lnr_tensor_dtype(binding->tensor)));
-    table_cell(rows, "[%s]", shape ? shape : "");
-    free(shape);
+    table_take(rows, describe_shape(binding->tensor));
 }
 
 void describe_in_json(const lnr_binding *binding, json *out) {

@@ -1,4 +1,4 @@
-// Describes a tensor's type and shape.
+// Describes a value's type and shape.
 
 #ifndef CLI_DESCRIBE_H
 #define CLI_DESCRIBE_H
@@ -7,9 +7,21 @@
 #include "table.h"
 
 bool is_floating(lnr_dtype dtype);
+bool is_complex(lnr_dtype dtype);
+bool is_container(lnr_dtype dtype); // A sequence, a map or an optional.
+
+// Whether `lnr_tensor_get` reads the type.
+bool is_real(lnr_dtype dtype);
 
 // The size of the last axis, or 1 for a scalar.
 size_t last_size(const lnr_tensor *tensor);
+
+// Item `index` of a container.
+lnr_tensor *item_at(const lnr_tensor *container, size_t index);
+
+// Each gives text for the caller to free: "[2, 3]", and "sequence of map from int64 to float32".
+char *describe_shape(const lnr_tensor *tensor);
+char *describe_port_type(const lnr_port *port);
 
 // Adds three cells: the name, the type and the shape.
 void describe_in_table(const lnr_binding *binding, table *rows);

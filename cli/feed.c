@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "containers.h"
+#include "describe.h"
 #include "seeded.h"
 #include "text.h"
 
@@ -84,6 +86,12 @@ static void read_files(feed *fed, const lnr_session *session, const arguments *g
         const char *path = NULL;
         size_t index = find_input(session, given->files[i], &path);
         const lnr_port *input = lnr_session_input(session, index);
+        if (is_container(lnr_port_dtype(input))) {
+            lnr_tensor **container = &fed->inputs[index].tensor;
+            fed->sources[index] = *container ? "files" : path;
+            container_add_file(container, path);
+            continue;
+        }
         if (fed->sources[index]) {
             fail_usage("input \"%s\" has two files: %s and %s", lnr_port_name(input),
                        fed->sources[index], path);
@@ -100,7 +108,10 @@ static void seed_the_rest(feed *fed, const lnr_session *session, uint64_t seed) 
         const lnr_port *input = lnr_session_input(session, i);
         lnr_tensor *tensor = fed->inputs[i].tensor;
         const char *source = fed->sources[i];
-        if (!tensor && !lnr_port_has_default(input)) {
+        if (is_container(lnr_port_dtype(input))) {
+            source = tensor ? source : "empty";
+            tensor = container_finish(tensor, input);
+        } else if (!tensor && !lnr_port_has_default(input)) {
             tensor = seeded_input(input, &fed->chosen, seed, &source);
         }
         if (tensor) {
@@ -142,7 +153,7 @@ feed feed_create(const lnr_session *session, const arguments *given, size_t vari
 
 void feed_free(feed *fed) {
     for (size_t i = 0; i < fed->count; i++) {
-        lnr_tensor_free(fed->inputs[i].tensor);
+        container_free(fed->inputs[i].tensor);
     }
     free(fed->inputs);
     free(fed->sources);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "command.h"
+#include "describe.h"
 #include "json.h"
 #include "lanner/graph.h"
 #include "table.h"
@@ -43,7 +44,7 @@ static void count_nodes(report *found, const lnr_graph *graph) {
 }
 
 static void add_shape(table *rows, const lnr_port *port) {
-    if (lnr_port_rank(port) < 0) {
+    if (lnr_port_rank(port) < 0 || is_container(lnr_port_dtype(port))) {
         table_cell(rows, "any shape");
         return;
     }
@@ -65,7 +66,7 @@ static void print_ports(const lnr_graph *graph, port_getter *get, const char *he
     for (size_t i = 0; get(graph, i); i++) {
         const lnr_port *port = get(graph, i);
         table_cell(&rows, "%s", lnr_port_name(port));
-        table_cell(&rows, "%s", lnr_dtype_name(lnr_port_dtype(port)));
+        table_take(&rows, describe_port_type(port));
         add_shape(&rows, port);
         table_cell(&rows, "%s", lnr_port_has_default(port) ? "has a default" : "");
     }
@@ -117,7 +118,7 @@ static void print_text(const report *found) {
 }
 
 static void write_shape(const lnr_port *port, json *out) {
-    if (lnr_port_rank(port) < 0) {
+    if (lnr_port_rank(port) < 0 || is_container(lnr_port_dtype(port))) {
         json_null(out, "shape");
         return;
     }
@@ -138,7 +139,9 @@ static void write_ports(const lnr_graph *graph, port_getter *get, const char *ke
         const lnr_port *port = get(graph, i);
         json_open_object(out, NULL);
         json_string(out, "name", lnr_port_name(port));
-        json_string(out, "dtype", lnr_dtype_name(lnr_port_dtype(port)));
+        char *type = describe_port_type(port);
+        json_string(out, "dtype", type);
+        free(type);
         write_shape(port, out);
         if (get == lnr_graph_input) {
             json_bool(out, "has_default", lnr_port_has_default(port));

@@ -5,12 +5,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "text.h"
 
-static void write_quoted(const char *text) {
+// A zero follows the `size` bytes.
+static void write_quoted(const char *text, size_t size) {
     putchar('"');
-    while (*text) {
+    for (const char *end = text + size; text < end;) {
         size_t length = utf8_length(text);
         if (length == 0) {
             fputs("\\ufffd", stdout);
@@ -31,7 +33,7 @@ static void start_value(json *out, const char *key) {
         fputs(", ", stdout);
     }
     if (key) {
-        write_quoted(key);
+        write_quoted(key, strlen(key));
         fputs(": ", stdout);
     }
     out->follows_value = true;
@@ -74,7 +76,17 @@ void json_string(json *out, const char *key, const char *value) {
         return;
     }
     start_value(out, key);
-    write_quoted(value);
+    write_quoted(value, strlen(value));
+}
+
+void json_characters(json *out, const char *key, lnr_string value) {
+    char *ended = allocate(value.size + 1, 1);
+    if (value.size) {
+        memcpy(ended, value.data, value.size);
+    }
+    start_value(out, key);
+    write_quoted(ended, value.size);
+    free(ended);
 }
 
 void json_number(json *out, const char *key, double value) {

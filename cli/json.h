@@ -3,8 +3,7 @@
 #ifndef CLI_JSON_H
 #define CLI_JSON_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "lanner/lanner.h"
 
 // Starts as zeros. In each function, `key` names a member of an object and is NULL elsewhere.
 typedef struct json {
@@ -19,6 +18,7 @@ void json_close_array(json *out);
 
 // Writes null for NULL, and U+FFFD for each byte that is not valid UTF-8.
 void json_string(json *out, const char *key, const char *value);
+void json_characters(json *out, const char *key, lnr_string value);
 
 // Writes null for NaN and the infinities, which JSON lacks.
 void json_number(json *out, const char *key, double value);

@@ -9,6 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "describe.h"
 #include "text.h"
 
 enum { LONGEST_STEM = 120 };
@@ -58,23 +59,47 @@ static char *choose_path(const char *folder, const char *name, const char *suffi
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *stem = make_stem(name);
     char *path = NULL;
-    append(&path, "%s%s%s.%s", folder, slash, stem, suffix);
+    append(&path, "%s%s%s%s", folder, slash, stem, suffix);
     for (size_t copy = 2; is_taken(path, taken, taken_count); copy++) {
         path[0] = '\0';
-        append(&path, "%s%s%s-%zu.%s", folder, slash, stem, copy, suffix);
+        append(&path, "%s%s%s-%zu%s", folder, slash, stem, copy, suffix);
     }
     free(stem);
     return path;
+}
+
+// A container is a folder, and so has none.
+static const char *choose_suffix(const lnr_tensor *tensor, const char *format) {
+    lnr_dtype dtype = lnr_tensor_dtype(tensor);
+    if (is_container(dtype)) {
+        return "";
+    }
+    bool numpy_has_type = dtype < LNR_BFLOAT16 && dtype != LNR_STRING;
+    return (format ? strcmp(format, "npy") == 0 : numpy_has_type) ? ".npy" : ".pb";
+}
+
+static void save(const lnr_tensor *tensor, const char *path, const char *format) {
+    if (!is_container(lnr_tensor_dtype(tensor))) {
+        check(lnr_tensor_save(tensor, path));
+        return;
+    }
+    make_folder(path);
+    for (size_t i = 0; i < lnr_tensor_count(tensor); i++) {
+        const lnr_tensor *item = item_at(tensor, i);
+        char *inner = NULL;
+        append(&inner, "%s/%zu%s", path, i, choose_suffix(item, format));
+        save(item, inner, format);
+        free(inner);
+    }
 }
 
 char **save_outputs(const lnr_binding *outputs, size_t count, const char *folder,
                     const char *format) {
     char **paths = allocate(count, sizeof *paths);
     for (size_t i = 0; i < count; i++) {
-        bool numpy_has_type = lnr_tensor_dtype(outputs[i].tensor) != LNR_BFLOAT16;
-        const char *usual = numpy_has_type ? "npy" : "pb";
-        paths[i] = choose_path(folder, outputs[i].name, format ? format : usual, paths, i);
-        check(lnr_tensor_save(outputs[i].tensor, paths[i]));
+        const char *suffix = choose_suffix(outputs[i].tensor, format);
+        paths[i] = choose_path(folder, outputs[i].name, suffix, paths, i);
+        save(outputs[i].tensor, paths[i], format);
     }
     return paths;
 }

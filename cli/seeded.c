@@ -31,10 +31,13 @@ static const struct {
 };
 
 static pattern choose_pattern(const char *name, lnr_dtype dtype) {
+    if (dtype == LNR_STRING) {
+        return TOKENS;
+    }
     if (strcasestr(name, "mask")) {
         return ONES;
     }
-    if (is_floating(dtype)) {
+    if (is_floating(dtype) || is_complex(dtype)) {
         return FRACTIONS;
     }
     for (size_t i = 0; i < sizeof conventions / sizeof *conventions; i++) {
@@ -74,6 +77,25 @@ static double make_value(pattern values, double fraction, double position) {
     return 0;
 }
 
+// A string is a digit, and a complex number is real.
+static void set_element(lnr_tensor *tensor, size_t index, double value) {
+    static const char digits[] = "0123456789";
+    void *data = lnr_tensor_data(tensor);
+    switch (lnr_tensor_dtype(tensor)) {
+    case LNR_STRING:
+        ((lnr_string *)data)[index] = (lnr_string){&digits[(int)value], 1};
+        break;
+    case LNR_COMPLEX64:
+        ((float *)data)[2 * index] = (float)value;
+        break;
+    case LNR_COMPLEX128:
+        ((double *)data)[2 * index] = value;
+        break;
+    default:
+        lnr_tensor_set(tensor, index, value);
+    }
+}
+
 static lnr_tensor *create_tensor(const lnr_port *input, const sizes *chosen) {
     const char *name = lnr_port_name(input);
     int rank = lnr_port_rank(input);
@@ -109,7 +131,7 @@ lnr_tensor *seeded_input(const lnr_port *input, const sizes *chosen, uint64_t se
     double first_position = (double)sizes_past_length(chosen);
     for (size_t i = 0, count = lnr_tensor_count(tensor); i < count; i++) {
         double position = first_position + (double)(i % row_length);
-        lnr_tensor_set(tensor, i, make_value(values, next_fraction(&state), position));
+        set_element(tensor, i, make_value(values, next_fraction(&state), position));
     }
     *description = descriptions[values];
     return tensor;

@@ -2,39 +2,37 @@
 
 #include "summary.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "describe.h"
+#include "elements.h"
 #include "text.h"
 
-enum {
-    VALUES_IN_TABLE = 4,
-    VALUES_IN_JSON = 16,
-    TOP_CLASSES = 3,
-    MOST_RANKED_ROWS = 8,
-};
+enum { TOP_CLASSES = 3, MOST_RANKED_ROWS = 8 };
 
 static size_t at_most(size_t value, size_t limit) {
     return value < limit ? value : limit;
 }
 
-// Of the elements that are not NaN. If there are none, `min`, `max` and `mean` are NaN.
+// Of the real elements that are not NaN. If there are none, `min`, `max` and `mean` are NaN.
 typedef struct statistics {
     double min;
     double max;
     double mean;
     size_t argmax;
     size_t count;
+    size_t nan_count;
 } statistics;
 
 static statistics gather_statistics(const lnr_tensor *tensor) {
     statistics found = {.min = NAN, .max = NAN};
     double sum = 0;
-    for (size_t i = 0, count = lnr_tensor_count(tensor); i < count; i++) {
+    size_t count = is_real(lnr_tensor_dtype(tensor)) ? lnr_tensor_count(tensor) : 0;
+    for (size_t i = 0; i < count; i++) {
         double value = lnr_tensor_get(tensor, i);
         if (isnan(value)) {
+            found.nan_count++;
             continue;
         }
         if (found.count++ == 0 || value > found.max) {
@@ -109,26 +107,6 @@ static ranking rank_row(const lnr_tensor *tensor, size_t row) {
     return top;
 }
 
-// 64-bit integers are read as they are, here and in JSON, because a double would round them.
-static char *list_first_values(const lnr_tensor *tensor) {
-    lnr_dtype dtype = lnr_tensor_dtype(tensor);
-    size_t count = lnr_tensor_count(tensor);
-    char *list = NULL;
-    for (size_t i = 0; i < at_most(count, VALUES_IN_TABLE); i++) {
-        if (dtype == LNR_INT64) {
-            append_item(&list, "%" PRId64, ((const int64_t *)lnr_tensor_data(tensor))[i]);
-        } else if (dtype == LNR_UINT64) {
-            append_item(&list, "%" PRIu64, ((const uint64_t *)lnr_tensor_data(tensor))[i]);
-        } else {
-            append_item(&list, "%.*g", is_floating(dtype) ? 4 : 10, lnr_tensor_get(tensor, i));
-        }
-    }
-    if (count > VALUES_IN_TABLE) {
-        append_item(&list, "...");
-    }
-    return list;
-}
-
 static void add_row(table *rows, const lnr_binding *output) {
     statistics found = gather_statistics(output->tensor);
     describe_in_table(output, rows);
@@ -142,10 +120,9 @@ static void add_row(table *rows, const lnr_binding *output) {
         table_cell(rows, "-");
         table_cell(rows, "-");
     }
-    char *values = list_first_values(output->tensor);
-    size_t nan_count = lnr_tensor_count(output->tensor) - found.count;
-    if (nan_count) {
-        append(&values, " (%zu NaN in all)", nan_count);
+    char *values = elements_list(output->tensor);
+    if (found.nan_count) {
+        append(&values, " (%zu NaN in all)", found.nan_count);
     }
     table_take(rows, values);
 }
@@ -185,20 +162,6 @@ void summary_print(const lnr_binding *outputs, size_t count) {
     }
 }
 
-static void write_first_values(const lnr_tensor *tensor, json *out) {
-    json_open_array(out, "values");
-    for (size_t i = 0; i < at_most(lnr_tensor_count(tensor), VALUES_IN_JSON); i++) {
-        if (lnr_tensor_dtype(tensor) == LNR_INT64) {
-            json_integer(out, NULL, ((const int64_t *)lnr_tensor_data(tensor))[i]);
-        } else if (lnr_tensor_dtype(tensor) == LNR_UINT64) {
-            json_unsigned(out, NULL, ((const uint64_t *)lnr_tensor_data(tensor))[i]);
-        } else {
-            json_number(out, NULL, lnr_tensor_get(tensor, i));
-        }
-    }
-    json_close_array(out);
-}
-
 static void write_top_classes(const lnr_tensor *tensor, json *out) {
     json_open_array(out, "top_classes");
     for (size_t row = 0, rows = count_ranked_rows(tensor); row < rows; row++) {
@@ -214,6 +177,16 @@ static void write_top_classes(const lnr_tensor *tensor, json *out) {
     json_close_array(out);
 }
 
+static void write_items(const lnr_tensor *container, json *out) {
+    json_open_array(out, "items");
+    for (size_t i = 0; i < at_most(lnr_tensor_count(container), ELEMENTS_IN_JSON); i++) {
+        json_open_object(out, NULL);
+        summary_to_json(&(lnr_binding){NULL, item_at(container, i)}, out);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
 void summary_to_json(const lnr_binding *output, json *out) {
     statistics found = gather_statistics(output->tensor);
     describe_in_json(output, out);
@@ -221,7 +194,10 @@ void summary_to_json(const lnr_binding *output, json *out) {
     json_number(out, "max", found.max);
     json_number(out, "mean", found.mean);
     json_number(out, "argmax", found.count ? (double)found.argmax : NAN);
-    json_unsigned(out, "nan_count", lnr_tensor_count(output->tensor) - found.count);
-    write_first_values(output->tensor, out);
+    json_unsigned(out, "nan_count", found.nan_count);
+    elements_to_json(output->tensor, out);
     write_top_classes(output->tensor, out);
+    if (is_container(lnr_tensor_dtype(output->tensor))) {
+        write_items(output->tensor, out);
+    }
 }

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from lanner import _native, _value
-from lanner._attributes import Kind, encode_attribute
+from lanner._attributes import Kind, encode_attribute, hidden_kind
 from lanner._dim import Dim, to_raw
 from lanner._errors import InvalidGraph
-from lanner._operands import converted, is_number, plain_array, wide_array
+from lanner._operands import converted, is_integral, is_number, plain_array, wide_array
 from lanner._plain import blame, encode_text, to_tensor
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ def apply(
     for key, attribute in attributes.items():
         if attribute is not None:
             with blame(f"{operator}: {key}"):
-                encoded.append(encode_attribute(graph, key, attribute, kinds.get(key)))
+                kind = kinds.get(key) or hidden_kind(operator, key)
+                encoded.append(encode_attribute(graph, key, attribute, kind))
 
     def steps() -> list[int]:
         inputs = _Inputs(graph, operator, operands).addresses()
@@ -94,7 +95,7 @@ class _Inputs:
         if neighbour.dtype is None:
             operands = {"input": wide_array(operand), "target_type": neighbour}
             return apply(self._graph, "CastLike", operands, {})[0]
-        if is_number(operand) or neighbour.dtype.kind not in "biu":
+        if is_number(operand) or not is_integral(neighbour.dtype):
             return self._constant(converted(operand, neighbour.dtype))
         return self._constant(plain_array(operand))
 

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner import _apply, _native
-from lanner._attributes import Kind
+from lanner._attributes import Kind, decode_type
 from lanner._dim import Dim, from_raw
-from lanner._dtypes import numpy_dtype
+from lanner._dtypes import CONTAINERS, numpy_dtype
 
 if TYPE_CHECKING:
     from lanner._graph import Graph
 
 # What may stand for a tensor beside a value.
-Operand: TypeAlias = "Value | NDArray[Any] | np.generic | float | list[Any] | tuple[Any, ...]"
+Operand: TypeAlias = "Value | NDArray[Any] | np.generic | float | str | list[Any] | tuple[Any, ...]"
 
 
 class _Part:
@@ -57,7 +57,7 @@ class Value(_Part):
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
-        """The type of the elements, or None if it is unknown or one that Lanner cannot hold."""
+        """The type of the elements, or None if it is unknown or the value is no tensor."""
         return numpy_dtype(_native.value_dtype(self._address)[0])
 
     @property
@@ -133,6 +133,8 @@ class Value(_Part):
     def _type_text(self) -> str:
         """Describe the type as in "float32[n, 3, ?]"."""
         number, name = _native.value_dtype(self._address)
+        if name in CONTAINERS:
+            return name
         sizes = _native.value_shape(self._address)
         shape = "..." if sizes is None else ", ".join(map(_native.dim_format, sizes))
         return f"{name if number else '?'}[{shape}]"
@@ -172,9 +174,14 @@ class Node(_Part):
     def attributes(self) -> dict[str, Any]:
         """A copy of the attributes as they were given, without defaults."""
         return {
-            name: self._graph._subgraph(value) if kind == Kind.GRAPH and value else value
+            name: self._decode(kind, value)
             for name, kind, value in _native.node_attributes(self._address)
         }
+
+    def _decode(self, kind: int, value: Any) -> Any:
+        if kind == Kind.GRAPH and value:
+            return self._graph._subgraph(value)
+        return decode_type(value) if kind == Kind.TYPE else value
 
     def _values(self, addresses: list[int | None]) -> list[Value | None]:
         return [

@@ -49,7 +49,7 @@ def test_bfloat16(g, dtype):
     ("arguments", "message"),
     [
         ({"dtype": "float33"}, "float33"),
-        ({"dtype": "complex64"}, "complex64"),
+        ({"dtype": "datetime64"}, "datetime64"),
         ({"shape": [-1]}, "negative"),
         ({"shape": [1.5]}, "1.5"),
         ({"shape": "nchw"}, "list of sizes"),
@@ -217,11 +217,11 @@ def foreign():
 
 REFUSALS = {
     "Add: the right operand.*another graph": lambda g, x, n: x + foreign(),
-    "Add: the right operand.*str 'one'": lambda g, x, n: x + "one",
+    "Add: the right operand.*dict": lambda g, x, n: x + {},
     "Mul: the left operand.*Dim n": lambda g, x, n: n * x,
     "Add.*float32.*float64|Add.*float64.*float32": lambda g, x, n: x + np.float64(1),
     "Add.*3.*4": lambda g, x, n: x + np.ones(4, np.float32),
-    "Add: the right operand.*complex64": lambda g, x, n: x + np.ones(3, np.complex64),
+    "Add: the right operand.*timedelta": lambda g, x, n: x + np.ones(3, "m8[s]"),
     "Add: input 1.*rows": lambda g, x, n: g.op("Add", x, [[1.0], [1.0, 2.0]]),
     "Relu: input 0.*tuple": lambda g, x, n: g.op("Relu", (x, x)),
     "nn.relu: x.*tuple": lambda g, x, n: nn.relu((x, x)),
