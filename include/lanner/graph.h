@@ -172,7 +172,8 @@ LNR_API const lnr_port *lnr_graph_output(const lnr_graph *graph, size_t index);
 // The version of the standard operator set that the model was written for.
 LNR_API int64_t lnr_graph_opset(const lnr_graph *graph);
 
-// The elements and the bytes in the graph's constants and tensor attributes.
+// The elements and the bytes in the graph's constants and tensor attributes. The bytes are those
+// of a file: narrow types count as packed, and strings by their characters.
 LNR_API uint64_t lnr_graph_weight_count(const lnr_graph *graph);
 LNR_API uint64_t lnr_graph_weight_bytes(const lnr_graph *graph);
 

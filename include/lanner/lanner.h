@@ -125,8 +125,9 @@ LNR_API LNR_MUST_USE lnr_status *lnr_tensor_wrap(lnr_dtype dtype, int rank, cons
 // Reads a NumPy `.npy` file or a serialised ONNX TensorProto. The content tells which it is.
 LNR_API LNR_MUST_USE lnr_status *lnr_tensor_load(const char *path, lnr_tensor **tensor);
 
-// Writes a TensorProto if `path` ends in ".pb", and otherwise a `.npy` file. A failure leaves any
-// earlier file as it was.
+// Writes a TensorProto if `path` ends in ".pb", and otherwise a `.npy` file, which cannot hold the
+// floats of 8 bits and fewer or the integers of 4 and 2. Neither holds a sequence, a map or an
+// optional. A failure leaves any earlier file as it was.
 LNR_API LNR_MUST_USE lnr_status *lnr_tensor_save(const lnr_tensor *tensor, const char *path);
 
 LNR_API lnr_dtype lnr_tensor_dtype(const lnr_tensor *tensor);
@@ -135,7 +136,8 @@ LNR_API const int64_t *lnr_tensor_shape(const lnr_tensor *tensor);
 LNR_API size_t lnr_tensor_count(const lnr_tensor *tensor); // Of elements.
 LNR_API void *lnr_tensor_data(const lnr_tensor *tensor);
 
-// Reads and writes one real number, whatever its type. `index` must be below the count.
+// Reads and writes one real number, whatever its type. `index` must be below the count. A string,
+// a complex number or an item reads as NaN, and is left as it is by a write.
 LNR_API double lnr_tensor_get(const lnr_tensor *tensor, size_t index);
 LNR_API void lnr_tensor_set(lnr_tensor *tensor, size_t index, double value);
 

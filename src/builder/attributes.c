@@ -11,11 +11,45 @@ static bool is_integral(lnr_attribute_kind kind) {
     return kind == LNR_ATTRIBUTE_INT || kind == LNR_ATTRIBUTE_INTS;
 }
 
+static bool has_value(const lnr_attribute *given) {
+    if (given->kind == LNR_ATTRIBUTE_STRING || given->kind == LNR_ATTRIBUTE_TENSOR) {
+        return given->string != NULL;
+    }
+    bool has_items = is_list(given->kind) || given->kind == LNR_ATTRIBUTE_STRINGS ||
+                     given->kind == LNR_ATTRIBUTE_TYPE;
+    bool whole = !has_items || given->count == 0 || (given->count > 0 && given->string);
+    for (int64_t i = 0; whole && given->kind == LNR_ATTRIBUTE_STRINGS && i < given->count; i++) {
+        whole = given->strings[i].data || given->strings[i].size == 0;
+    }
+    return whole;
+}
+
+// Containers, each map with the type of its keys, and then the type of a tensor.
+static bool is_whole_type(const lnr_dtype *parts, int64_t count) {
+    int64_t next = 0;
+    while (next < count && lnr_dtype_in(parts[next], LNR_CONTAINERS)) {
+        if (parts[next++] == LNR_MAP && next < count &&
+            !lnr_dtype_in(parts[next++], LNR_INTEGERS | LNR_ONLY(LNR_STRING))) {
+            return false;
+        }
+    }
+    return next == count - 1 && lnr_dtype_in(parts[next], LNR_ANY_DTYPE) &&
+           next <= (int64_t)LNR_COUNT((lnr_contents){0}.dtypes);
+}
+
 static lnr_status *check_given(const lnr_graph *graph, const lnr_attribute *given) {
-    bool has_pointer = given->kind == LNR_ATTRIBUTE_STRING || given->kind == LNR_ATTRIBUTE_TENSOR ||
-                       (is_list(given->kind) && given->count != 0);
-    if ((has_pointer && !given->string) || (is_list(given->kind) && given->count < 0)) {
+    if (!has_value(given)) {
         return lnr_fail(LNR_INVALID_ARGUMENT, "the attribute \"%s\" has no value", given->name);
+    }
+    if (given->kind == LNR_ATTRIBUTE_TYPE && !is_whole_type(given->type, given->count)) {
+        return lnr_refuse("the attribute \"%s\" must list the parts of a type from the outside in, "
+                          "and end in an element type",
+                          given->name);
+    }
+    if (given->kind == LNR_ATTRIBUTE_TENSOR &&
+        lnr_dtype_in(given->tensor->view.dtype, LNR_CONTAINERS)) {
+        return lnr_refuse("the attribute \"%s\" is a %s, but must be a tensor", given->name,
+                          lnr_dtype_name(given->tensor->view.dtype));
     }
     if (given->kind == LNR_ATTRIBUTE_GRAPH || given->kind == LNR_ATTRIBUTE_OTHER) {
         return lnr_refuse("the attribute \"%s\" is of a kind that cannot be built", given->name);
@@ -69,6 +103,14 @@ static lnr_attribute convert(lnr_arena *arena, const lnr_attribute *given,
                              lnr_attribute_kind wanted) {
     if (given->kind == LNR_ATTRIBUTE_INT && wanted == LNR_ATTRIBUTE_FLOAT) {
         return (lnr_attribute){given->name, wanted, .real = (float)given->integer};
+    }
+    if (given->kind == LNR_ATTRIBUTE_STRING && wanted == LNR_ATTRIBUTE_STRINGS) {
+        lnr_string only = {given->string, strlen(given->string)};
+        return (lnr_attribute){given->name, wanted, 1,
+                               .strings = lnr_arena_copy(arena, &only, 1, sizeof only)};
+    }
+    if (is_list(given->kind) && given->count == 0 && wanted == LNR_ATTRIBUTE_STRINGS) {
+        return (lnr_attribute){given->name, wanted};
     }
     return given->kind != wanted && converts_to_list(given, wanted) ? as_list(arena, given, wanted)
                                                                     : *given;

@@ -136,13 +136,19 @@ static lnr_value *emit_dense(lnr_builder *builder, lnr_dtype dtype, int rank, co
 }
 
 lnr_value *lnr_emit_constant(lnr_builder *builder, const lnr_view *view) {
+    if (lnr_dtype_in(view->dtype, LNR_CONTAINERS)) {
+        lnr_builder_check(builder, lnr_refuse("a constant must be a tensor, but this is a %s",
+                                              lnr_dtype_name(view->dtype)));
+        return NULL;
+    }
     bool dense = lnr_view_is_dense(view);
     lnr_value *value =
         emit_dense(builder, view->dtype, view->rank, view->shape, dense ? view->data : NULL);
     if (value && !dense) {
         lnr_view_copy(&value->constant->view, view);
     }
-    return value;
+    return value && lnr_builder_check(builder, lnr_tensor_own_pointees(value->constant)) ? value
+                                                                                         : NULL;
 }
 
 lnr_value *lnr_emit_ints(lnr_builder *builder, const int64_t *items, int64_t count) {

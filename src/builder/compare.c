@@ -44,6 +44,9 @@ static bool same_tensor(const lnr_tensor *a, const lnr_tensor *b) {
     if (a->encoded || b->encoded) {
         return same_tensor(a->encoded, b->encoded);
     }
+    if (a->view.dtype == LNR_STRING) {
+        return lnr_same_strings(a->view.data, b->view.data, lnr_view_count(&a->view));
+    }
     size_t bytes = (size_t)lnr_view_bytes(&a->view);
     return bytes == 0 || memcmp(a->view.data, b->view.data, bytes) == 0;
 }
@@ -131,10 +134,20 @@ static uint64_t hash_integer(uint64_t seed, uint64_t integer) {
     return lnr_hash(seed, &integer, sizeof integer);
 }
 
+static uint64_t hash_strings(uint64_t seed, const lnr_string *strings, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        seed = strings[i].size ? lnr_hash(seed, strings[i].data, strings[i].size) : seed + 1;
+    }
+    return seed;
+}
+
 static uint64_t hash_tensor(uint64_t seed, const lnr_tensor *tensor) {
     const lnr_view *view = &tensor->view;
     seed = lnr_hash(hash_integer(seed, view->dtype), view->shape, view->rank * sizeof(int64_t));
     int64_t bytes = lnr_min(lnr_view_bytes(view), LNR_SMALL_TENSOR_BYTES);
+    if (view->dtype == LNR_STRING) {
+        return hash_strings(seed, view->data, bytes / (int64_t)sizeof(lnr_string));
+    }
     return view->data && bytes ? lnr_hash(seed, view->data, (size_t)bytes) : seed;
 }
 
@@ -154,6 +167,8 @@ static uint64_t hash_attribute(const lnr_attribute *attribute) {
         return count ? lnr_hash(hash, attribute->reals, count * sizeof(float)) : hash;
     case LNR_ATTRIBUTE_INTS:
         return count ? lnr_hash(hash, attribute->integers, count * sizeof(int64_t)) : hash;
+    case LNR_ATTRIBUTE_STRINGS:
+        return hash_strings(hash, attribute->strings, attribute->count);
     default:
         return hash;
     }
@@ -227,7 +242,9 @@ static bool same_size(const lnr_port *a, const lnr_port *b, int axis, bool *exha
 }
 
 static bool pair_inputs(comparison *both, const lnr_port *a, const lnr_port *b) {
-    bool same = a->dtype == b->dtype && a->rank == b->rank && same_tensor(a->fallback, b->fallback);
+    bool same = a->dtype == b->dtype && a->rank == b->rank &&
+                memcmp(&a->contents, &b->contents, sizeof a->contents) == 0 &&
+                same_tensor(a->fallback, b->fallback);
     for (int axis = 0; same && axis < a->rank; axis++) {
         same = same_size(a, b, axis, both->exhausted);
     }

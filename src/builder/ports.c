@@ -4,6 +4,7 @@
 
 void lnr_port_describe(lnr_graph *graph, lnr_port *port, const lnr_type *type) {
     port->dtype = type->dtype;
+    port->contents = type->contents;
     port->rank = type->rank;
     for (int axis = 0; axis < type->rank; axis++) {
         lnr_dim size = type->shape[axis];
@@ -41,8 +42,8 @@ static lnr_port *add_port(lnr_graph *graph, lnr_port **ports, int *count, int *s
 
 static lnr_status *check_input(const lnr_graph *graph, lnr_dtype dtype, int rank,
                                const lnr_dim *shape) {
-    if (dtype != LNR_UNKNOWN_DTYPE && !lnr_dtype_size(dtype)) {
-        return lnr_fail(LNR_UNSUPPORTED, "tensors of type %s are not supported",
+    if (dtype != LNR_UNKNOWN_DTYPE && !lnr_dtype_in(dtype, LNR_ANY_DTYPE)) {
+        return lnr_fail(LNR_UNSUPPORTED, "an input of type %s cannot be built",
                         lnr_dtype_name(dtype));
     }
     if (rank < LNR_UNKNOWN_RANK || rank > LNR_MAX_RANK) {

@@ -65,8 +65,10 @@ static void write_escaped(lnr_text *text, const char *name) {
 
 static void write_type(lnr_text *text, const lnr_type *type) {
     lnr_text_append(text, "%s",
-                    type->dtype == LNR_UNKNOWN_DTYPE ? "?" : lnr_dtype_name(type->dtype));
-    if (type->rank != LNR_UNKNOWN_RANK) {
+                    type->dtype == LNR_UNKNOWN_DTYPE
+                        ? "?"
+                        : lnr_contents_phrase(type->dtype, type->contents).text);
+    if (type->rank != LNR_UNKNOWN_RANK && !lnr_dtype_in(type->dtype, LNR_CONTAINERS)) {
         write_escaped(text, lnr_type_phrase(type).text);
     }
 }
@@ -76,6 +78,8 @@ static void write_item(lnr_text *text, const lnr_attribute *list, int64_t index)
         lnr_text_append(text, "%g", (double)list->reals[index]);
     } else if (list->kind == LNR_ATTRIBUTE_INTS) {
         lnr_text_append(text, "%" PRId64, list->integers[index]);
+    } else if (list->kind == LNR_ATTRIBUTE_STRINGS) {
+        write_escaped(text, list->strings[index].data);
     } else {
         write_escaped(text, lnr_dim_phrase(list->dims[index]).text);
     }
@@ -96,7 +100,7 @@ static void write_tensor(lnr_text *text, const lnr_view *view) {
     lnr_type_of_view(&type, view);
     write_type(text, &type);
     int64_t count = lnr_view_count(view), items[MOST_ITEMS];
-    if (view->rank == 0 && lnr_dtype_in(view->dtype, LNR_FLOATS)) {
+    if (view->rank == 0 && lnr_dtype_in(view->dtype, LNR_ANY_FLOAT)) {
         lnr_text_append(text, " = %g", lnr_load_float(view->dtype, view->data, 0));
     } else if (view->rank <= 1 && count <= MOST_ITEMS && lnr_dtype_in(view->dtype, LNR_INDICES)) {
         for (int64_t i = 0; i < count; i++) {
@@ -130,9 +134,16 @@ static void write_attribute(lnr_text *text, const lnr_attribute *attribute) {
         break;
     case LNR_ATTRIBUTE_FLOATS:
     case LNR_ATTRIBUTE_INTS:
+    case LNR_ATTRIBUTE_STRINGS:
     case LNR_ATTRIBUTE_DIMS:
         write_list(text, attribute);
         break;
+    case LNR_ATTRIBUTE_TYPE: {
+        lnr_contents contents;
+        lnr_dtype dtype = lnr_attribute_type(attribute, &contents);
+        lnr_text_append(text, "%s", lnr_contents_phrase(dtype, contents).text);
+        break;
+    }
     default:
         lnr_text_append(text, attribute->kind == LNR_ATTRIBUTE_GRAPH ? "a graph" : "...");
     }

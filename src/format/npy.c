@@ -12,10 +12,10 @@ static const char magic[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof magic - 1, LENGTH_OFFSET = MAGIC_SIZE + 2, DATA_ALIGNMENT = 64 };
 
 static const char *const type_codes[] = {
-    [LNR_FLOAT16] = "f2", [LNR_FLOAT32] = "f4", [LNR_FLOAT64] = "f8", [LNR_BFLOAT16] = "V2",
-    [LNR_INT8] = "i1",    [LNR_INT16] = "i2",   [LNR_INT32] = "i4",   [LNR_INT64] = "i8",
-    [LNR_UINT8] = "u1",   [LNR_UINT16] = "u2",  [LNR_UINT32] = "u4",  [LNR_UINT64] = "u8",
-    [LNR_BOOL] = "b1",
+    [LNR_FLOAT16] = "f2", [LNR_FLOAT32] = "f4",   [LNR_FLOAT64] = "f8",     [LNR_BFLOAT16] = "V2",
+    [LNR_INT8] = "i1",    [LNR_INT16] = "i2",     [LNR_INT32] = "i4",       [LNR_INT64] = "i8",
+    [LNR_UINT8] = "u1",   [LNR_UINT16] = "u2",    [LNR_UINT32] = "u4",      [LNR_UINT64] = "u8",
+    [LNR_BOOL] = "b1",    [LNR_COMPLEX64] = "c8", [LNR_COMPLEX128] = "c16",
 };
 
 typedef struct npy_header {
@@ -74,7 +74,7 @@ static lnr_status *read_dtype(lnr_bytes *text, npy_header *header) {
             return NULL;
         }
     }
-    return lnr_fail(LNR_UNSUPPORTED, "the elements are of type \"%.*s\", not real numbers or bools",
+    return lnr_fail(LNR_UNSUPPORTED, "the elements are of type \"%.*s\", not numbers or bools",
                     LNR_BYTES_TEXT(name));
 }
 
@@ -158,7 +158,9 @@ static void copy_elements(const npy_header *header, const uint8_t *stored, const
     } else if (count) {
         memcpy(elements, stored, (size_t)count * size);
     }
-    for (int64_t i = 0; header->big_endian && i < count; i++, elements += size) {
+    int parts = lnr_dtype_in(view->dtype, LNR_COMPLEX) ? 2 : 1;
+    size /= (size_t)parts;
+    for (int64_t i = 0; header->big_endian && i < count * parts; i++, elements += size) {
         for (size_t low = 0, high = size - 1; low < high; low++, high--) {
             uint8_t byte = elements[low];
             elements[low] = elements[high];
@@ -187,6 +189,12 @@ lnr_status *lnr_npy_read(lnr_bytes file, lnr_tensor **tensor) {
 }
 
 lnr_status *lnr_npy_save(const lnr_view *view, const char *path) {
+    if ((size_t)view->dtype >= LNR_COUNT(type_codes) || !type_codes[view->dtype]) {
+        return lnr_fail(
+            LNR_UNSUPPORTED,
+            "%s: a .npy file cannot hold %s: end the name in \".pb\" to save a TensorProto", path,
+            lnr_dtype_name(view->dtype));
+    }
     // The product of the sizes is bounded, so they have few digits between them.
     lnr_phrase text = {""};
     lnr_phrase_append(&text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",

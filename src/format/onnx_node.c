@@ -213,7 +213,9 @@ static lnr_status *read_attributes(lnr_onnx_scope *scope, lnr_message message, l
 static lnr_field_set interpreted_fields_of(lnr_message attribute) {
     struct attribute_type type = find_type(attribute);
     lnr_bytes string = lnr_onnx_string(attribute, ONNX_ATTRIBUTE_STRING);
-    bool cut_short = string.size && memchr(string.data, '\0', string.size);
+    // A string is read only up to a zero, and a type without its shape.
+    bool cut_short =
+        type.kind == LNR_ATTRIBUTE_TYPE || (string.size && memchr(string.data, '\0', string.size));
     return LNR_FIELD(ONNX_ATTRIBUTE_NAME) |
            (type.tag && !cut_short ? LNR_FIELD(ONNX_ATTRIBUTE_TYPE) | LNR_FIELD(type.tag) : 0);
 }

@@ -40,6 +40,9 @@ void lnr_onnx_put_initializer(lnr_onnx_output *output, const lnr_tensor *tensor,
 // The entry by which a tensor names the file of its external data.
 void lnr_onnx_put_location(lnr_writer *writer, const char *location);
 
+// A TypeProto without any shape.
+void lnr_onnx_put_type(lnr_writer *model, uint32_t tag, lnr_dtype dtype, lnr_contents contents);
+
 // A port as it is declared. An element type or a shape that it lacks is taken from `inferred`,
 // unless that is NULL.
 void lnr_onnx_put_port(lnr_onnx_output *output, uint32_t tag, const lnr_port *port,

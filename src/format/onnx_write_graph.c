@@ -90,6 +90,20 @@ static void put_dims_as_strings(lnr_writer *model, const lnr_attribute *attribut
     lnr_write_number(model, ONNX_ATTRIBUTE_TYPE, ONNX_KIND_STRINGS);
 }
 
+static void put_list(lnr_writer *model, const lnr_attribute *list) {
+    for (int64_t i = 0; i < list->count; i++) {
+        if (list->kind == LNR_ATTRIBUTE_FLOATS) {
+            lnr_write_float(model, ONNX_ATTRIBUTE_FLOATS, list->reals[i]);
+        } else if (list->kind == LNR_ATTRIBUTE_INTS) {
+            lnr_write_number(model, ONNX_ATTRIBUTE_INTS, (uint64_t)list->integers[i]);
+        } else {
+            lnr_string item = list->strings[i];
+            lnr_write_bytes(model, ONNX_ATTRIBUTE_STRINGS,
+                            (lnr_bytes){(const uint8_t *)item.data, item.size});
+        }
+    }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
 static void put_value(const scope *within, const lnr_attribute *attribute,
                       const lnr_use *captured) {
@@ -106,15 +120,16 @@ static void put_value(const scope *within, const lnr_attribute *attribute,
         lnr_write_string(model, ONNX_ATTRIBUTE_STRING, attribute->string);
         break;
     case LNR_ATTRIBUTE_FLOATS:
-        for (int64_t i = 0; i < attribute->count; i++) {
-            lnr_write_float(model, ONNX_ATTRIBUTE_FLOATS, attribute->reals[i]);
-        }
-        break;
     case LNR_ATTRIBUTE_INTS:
-        for (int64_t i = 0; i < attribute->count; i++) {
-            lnr_write_number(model, ONNX_ATTRIBUTE_INTS, (uint64_t)attribute->integers[i]);
-        }
+    case LNR_ATTRIBUTE_STRINGS:
+        put_list(model, attribute);
         break;
+    case LNR_ATTRIBUTE_TYPE: {
+        lnr_contents contents;
+        lnr_dtype dtype = lnr_attribute_type(attribute, &contents);
+        lnr_onnx_put_type(model, ONNX_ATTRIBUTE_TYPE_PROTO, dtype, contents);
+        break;
+    }
     case LNR_ATTRIBUTE_TENSOR:
         if (is_sparse(within, attribute)) {
             lnr_write_bytes(model, ONNX_ATTRIBUTE_SPARSE_TENSOR, attribute->tensor->extras);
@@ -146,8 +161,9 @@ static void put_attribute(const scope *within, const lnr_node *node, const lnr_a
                      lnr_node_is(node, "Constant");
     size_t start = model->size;
     lnr_write_string(model, ONNX_ATTRIBUTE_NAME, densified ? "value" : attribute->name);
-    // A string with a zero in it is whole only among the extras.
-    if (!lnr_message_field(extras, ONNX_ATTRIBUTE_TYPE).tag) {
+    // A string with a zero in it, and a type, are whole only among the extras.
+    if (!lnr_message_field(extras, ONNX_ATTRIBUTE_TYPE).tag &&
+        !lnr_message_field(extras, ONNX_ATTRIBUTE_TYPE_PROTO).tag) {
         put_value(within, attribute, captured);
     }
     lnr_write_fields(model, extras, LNR_FIELD(ONNX_ATTRIBUTE_NAME));

@@ -14,6 +14,7 @@ typedef struct description {
     int rank;
     const lnr_dim *inferred;
     const lnr_port *port;
+    lnr_contents contents;
 } description;
 
 static declaration take_apart(lnr_message info) {
@@ -83,6 +84,26 @@ static void put_tensor_type(lnr_writer *model, const description *known,
     lnr_write_enclose(model, ONNX_VALUE_INFO_TYPE, start);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each call takes a part off the contents.
+void lnr_onnx_put_type(lnr_writer *model, uint32_t tag, lnr_dtype dtype, lnr_contents contents) {
+    size_t start = model->size;
+    const lnr_dtype *parts = contents.dtypes;
+    if (dtype == LNR_MAP) {
+        lnr_write_number(model, ONNX_MAP_KEY, parts[0]);
+        lnr_onnx_put_type(model, ONNX_MAP_VALUE, parts[1], (lnr_contents){{parts[2]}});
+        lnr_write_enclose(model, ONNX_TYPE_MAP, start);
+    } else if (lnr_dtype_in(dtype, LNR_CONTAINERS)) {
+        lnr_onnx_put_type(model, ONNX_CONTAINER_ELEMENT, parts[0],
+                          (lnr_contents){{parts[1], parts[2]}});
+        lnr_write_enclose(model, dtype == LNR_SEQUENCE ? ONNX_TYPE_SEQUENCE : ONNX_TYPE_OPTIONAL,
+                          start);
+    } else {
+        lnr_write_number(model, ONNX_TENSOR_TYPE_ELEMENT, dtype);
+        lnr_write_enclose(model, ONNX_TYPE_TENSOR, start);
+    }
+    lnr_write_enclose(model, tag, start);
+}
+
 static void put_info(lnr_onnx_output *output, uint32_t tag, const char *name,
                      const description *known, lnr_bytes extras) {
     lnr_writer *model = &output->model;
@@ -93,7 +114,11 @@ static void put_info(lnr_onnx_output *output, uint32_t tag, const char *name,
     bool is_known =
         known->dtype != LNR_UNKNOWN_DTYPE || (output->for_text && known->rank != LNR_UNKNOWN_RANK);
     if (!declared.is_other && (is_known || declared.type.bytes.size)) {
-        put_tensor_type(model, known, &declared);
+        if (lnr_dtype_in(known->dtype, LNR_CONTAINERS)) {
+            lnr_onnx_put_type(model, ONNX_VALUE_INFO_TYPE, known->dtype, known->contents);
+        } else {
+            put_tensor_type(model, known, &declared);
+        }
         written |= LNR_FIELD(ONNX_VALUE_INFO_TYPE);
     }
     lnr_write_fields(model, declared.info, written);
@@ -102,9 +127,10 @@ static void put_info(lnr_onnx_output *output, uint32_t tag, const char *name,
 
 void lnr_onnx_put_port(lnr_onnx_output *output, uint32_t tag, const lnr_port *port,
                        const char *name, const lnr_type *inferred) {
-    description known = {port->dtype, port->rank, .port = port};
+    description known = {port->dtype, port->rank, .port = port, .contents = port->contents};
     if (inferred && known.dtype == LNR_UNKNOWN_DTYPE) {
         known.dtype = inferred->dtype;
+        known.contents = inferred->contents;
     }
     if (inferred && known.rank == LNR_UNKNOWN_RANK) {
         known.rank = inferred->rank;
@@ -116,6 +142,7 @@ void lnr_onnx_put_port(lnr_onnx_output *output, uint32_t tag, const lnr_port *po
 void lnr_onnx_put_value_info(lnr_onnx_output *output, uint32_t tag, const lnr_value *value,
                              const char *name) {
     const lnr_type *type = &value->type;
-    put_info(output, tag, name, &(description){type->dtype, type->rank, type->shape},
+    put_info(output, tag, name,
+             &(description){type->dtype, type->rank, type->shape, .contents = type->contents},
              value->extras);
 }

@@ -69,6 +69,11 @@ lnr_status *lnr_tensor_save(const lnr_tensor *tensor, const char *path) {
     if (!tensor || !path) {
         return lnr_fail(LNR_INVALID_ARGUMENT, "lnr_tensor_save was given NULL");
     }
+    if (lnr_dtype_in(tensor->view.dtype, LNR_CONTAINERS)) {
+        return lnr_fail(LNR_UNSUPPORTED,
+                        "%s: a file holds one tensor, but this is a %s: save each of its items",
+                        path, lnr_dtype_name(tensor->view.dtype));
+    }
     const char *suffix = strrchr(path, '.');
     return suffix && strcmp(suffix, ".pb") == 0 ? lnr_tensor_proto_save(&tensor->view, path)
                                                 : lnr_npy_save(&tensor->view, path);

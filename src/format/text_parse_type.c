@@ -4,7 +4,8 @@
 
 #include "base/checked.h"
 #include "format/text_parser.h"
-#include "ir/dtype.h"
+#include "ir/minifloat.h"
+#include "ir/packing.h"
 
 // Types -------------------------------------------------------------------------------------------
 
@@ -143,26 +144,36 @@ typedef struct range {
 } range;
 
 static range range_of(lnr_dtype dtype) {
-    size_t size = lnr_dtype_size(dtype);
-    range allowed = {.highest = UINT64_MAX >> (64 - 8 * (size ? size : 4))};
-    if (!size || lnr_dtype_in(dtype, LNR_SIGNED)) {
+    int bits = lnr_dtype_bits(dtype) <= 4 ? 8 : (int)lnr_min(lnr_dtype_bits(dtype), 64);
+    range allowed = {.highest = UINT64_MAX >> (64 - bits)};
+    if (lnr_dtype_in(dtype, LNR_SIGNED)) {
         allowed.highest /= 2;
         allowed.lowest = -(int64_t)allowed.highest - 1;
+    } else if (lnr_dtype_in(dtype, LNR_NARROW_INTEGERS)) {
+        allowed.lowest = INT8_MIN; // Some writers take a packed byte as signed.
     }
     lnr_phrase_append(&allowed.wanted, "a whole number from %" PRId64 " to %" PRIu64,
                       allowed.lowest, allowed.highest);
-    if (dtype == LNR_FLOAT16 || dtype == LNR_BFLOAT16) {
-        lnr_phrase_append(&allowed.wanted, " (a %s is written as its bits, such as %d for 1.0)",
-                          lnr_dtype_name(dtype), dtype == LNR_FLOAT16 ? 0x3c00 : 0x3f80);
+    if (lnr_dtype_bits(dtype) <= 4) {
+        lnr_phrase_append(&allowed.wanted, " (%s is written as packed bytes)",
+                          lnr_dtype_name(dtype));
+    } else if (lnr_dtype_in(dtype, LNR_MINIFLOATS)) {
+        lnr_phrase_append(&allowed.wanted, " (a %s is written as its bits, such as %u for 1.0)",
+                          lnr_dtype_name(dtype), lnr_minifloat_encode(dtype, 1, (lnr_rounding){0}));
     }
     return allowed;
 }
 
-// Lanner's own types become raw data, and the others go into the fields that ONNX has for them.
+// Whether each item in braces is the bytes of one element.
+static bool is_plain(lnr_dtype dtype) {
+    return lnr_dtype_in(dtype, LNR_REALS) && !lnr_dtype_is_packed(dtype);
+}
+
+// Plain types become raw data, and the others go into the fields that ONNX has for them.
 static int64_t parse_elements(lnr_parser *parser, lnr_dtype dtype) {
     lnr_lexer *lexer = parser->lexer;
     uint32_t tag = lnr_element_words[dtype].tag;
-    size_t start = parser->out->size, size = lnr_dtype_size(dtype);
+    size_t start = parser->out->size, size = is_plain(dtype) ? lnr_dtype_size(dtype) : 0;
     range allowed = range_of(dtype);
     int64_t count = 0;
     LNR_EACH_ITEM (lexer, '}') {
@@ -200,7 +211,7 @@ static void parse_braces(lnr_parser *parser, const lnr_view *view) {
         lnr_lexer_expect(lexer, '{', "the tensor's elements in `{` and `}`");
     }
     int64_t count = parse_elements(parser, view->dtype);
-    if (count != needed && lnr_dtype_size(view->dtype)) {
+    if (count != needed && (is_plain(view->dtype) || view->dtype == LNR_STRING)) {
         lnr_lexer_fail(lexer, opening,
                        "the tensor has %" PRId64 " elements, but its shape %s needs %" PRId64,
                        count, lnr_view_phrase(view).text, needed);

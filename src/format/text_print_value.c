@@ -143,14 +143,11 @@ typedef struct elements {
     int64_t count, taken;
 } elements;
 
-// The bits of raw data that make one item of the text. Narrower types stay packed into bytes.
+// The bits of raw data that make one item of the text. A complex number is two items, and elements
+// of 4 bits and fewer stay packed into bytes.
 static int item_width(lnr_dtype dtype) {
-    const lnr_word *word = &lnr_element_words[dtype];
-    return lnr_dtype_size(dtype)                   ? 8 * (int)lnr_dtype_size(dtype)
-           : word->tag == ONNX_TENSOR_FLOAT_DATA   ? 32
-           : word->tag == ONNX_TENSOR_DOUBLE_DATA  ? 64
-           : strncmp(word->text, "float6", 6) == 0 ? 6
-                                                   : 8;
+    int bits = lnr_dtype_bits(dtype);
+    return lnr_dtype_in(dtype, LNR_COMPLEX) ? bits / 2 : bits <= 4 ? 8 : bits;
 }
 
 static uint64_t take_raw(elements *items, int width) {

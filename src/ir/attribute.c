@@ -63,6 +63,14 @@ lnr_graph *lnr_node_subgraph(const lnr_node *node, const char *name) {
     return find_of_kind(node, name, LNR_ATTRIBUTE_GRAPH)->graph;
 }
 
+lnr_dtype lnr_attribute_type(const lnr_attribute *attribute, lnr_contents *contents) {
+    *contents = (lnr_contents){0};
+    for (int64_t i = 1; i < attribute->count && i <= (int64_t)LNR_COUNT(contents->dtypes); i++) {
+        contents->dtypes[i - 1] = attribute->type[i];
+    }
+    return attribute->count ? attribute->type[0] : LNR_UNKNOWN_DTYPE;
+}
+
 void lnr_node_set_attribute(lnr_node *node, lnr_attribute attribute) {
     if (!node) {
         return;

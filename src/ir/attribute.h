@@ -4,6 +4,7 @@
 #define LNR_IR_ATTRIBUTE_H
 
 #include "ir/dim.h"
+#include "ir/dtype.h"
 
 typedef struct lnr_ints {
     const int64_t *items;
@@ -33,6 +34,9 @@ lnr_floats lnr_node_floats(const lnr_node *node, const char *name);
 lnr_strings lnr_node_strings(const lnr_node *node, const char *name);
 lnr_tensor *lnr_node_tensor(const lnr_node *node, const char *name);
 lnr_graph *lnr_node_subgraph(const lnr_node *node, const char *name);
+
+// Gives the outermost part of an attribute that is a type, and sets `contents` to the rest.
+lnr_dtype lnr_attribute_type(const lnr_attribute *attribute, lnr_contents *contents);
 
 // Adds or replaces an attribute. Its name, string and list must last as long as the graph.
 void lnr_node_set_attribute(lnr_node *node, lnr_attribute attribute);

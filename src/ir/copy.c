@@ -3,6 +3,7 @@
 #include "ir/copy.h"
 
 #include "base/memory.h"
+#include "ir/packing.h"
 
 static const char *copy_string(lnr_graph *graph, const char *text) {
     const char *copy = text ? lnr_arena_string(&graph->arena, text, strlen(text)) : NULL;
@@ -32,7 +33,7 @@ static lnr_tensor *copy_tensor(lnr_graph *graph, const lnr_tensor *tensor) {
     graph->arena.exhausted |= status != NULL;
     lnr_status_free(status);
     graph->weight_count += (uint64_t)lnr_view_count(&copy->view);
-    graph->weight_bytes += (uint64_t)bytes;
+    graph->weight_bytes += (uint64_t)lnr_view_stored_bytes(&tensor->view);
     return copy;
 }
 

@@ -3,6 +3,7 @@
 #include "ir/dtype.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ir/minifloat.h"
 
@@ -83,6 +84,15 @@ lnr_phrase lnr_dtypes_phrase(lnr_dtypes set) {
         lnr_phrase_append(&phrase, "%s%s", joint, lnr_dtype_name(dtype));
     }
     return phrase;
+}
+
+bool lnr_same_strings(const lnr_string *a, const lnr_string *b, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (a[i].size != b[i].size || (a[i].size && memcmp(a[i].data, b[i].data, a[i].size) != 0)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static int low_bits(lnr_dtype dtype, int64_t value) {

@@ -69,6 +69,9 @@ lnr_phrase lnr_contents_phrase(lnr_dtype dtype, lnr_contents contents);
 // "float16, float32 or float64".
 lnr_phrase lnr_dtypes_phrase(lnr_dtypes set);
 
+// Whether two arrays of strings have the same characters.
+bool lnr_same_strings(const lnr_string *a, const lnr_string *b, int64_t count);
+
 // Element `index` of an array of one of LNR_REALS, converted as ONNX's Cast converts: floats round
 // to the nearest, a float becomes an integer by truncation (NaN gives 0), integers wrap, and a bool
 // is whether the value is not zero. A uint64 travels through int64_t with its bits unchanged.

@@ -7,7 +7,7 @@ int64_t lnr_view_stored_bytes(const lnr_view *view) {
     if (view->dtype != LNR_STRING) {
         return lnr_packed_bytes(count, lnr_dtype_bits(view->dtype));
     }
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; view->data && i < count; i++) {
         characters += (int64_t)((const lnr_string *)view->data)[i].size;
     }
     return characters;

@@ -2,6 +2,7 @@
 
 #include "ir/tensor.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -224,6 +225,9 @@ void *lnr_tensor_data(const lnr_tensor *tensor) {
 }
 
 double lnr_tensor_get(const lnr_tensor *tensor, size_t index) {
+    if (!lnr_dtype_in(tensor->view.dtype, LNR_REALS)) {
+        return NAN;
+    }
     return lnr_load_float(tensor->view.dtype, tensor->view.data, (int64_t)index);
 }
 

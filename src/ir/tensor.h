@@ -23,7 +23,7 @@ struct lnr_tensor {
     // What only a loaded graph's tensors have, for when it is saved.
     bool is_sparse;      // Then the extras are the whole SparseTensorProto.
     lnr_bytes extras;    // Of its TensorProto.
-    lnr_tensor *encoded; // For a type that Lanner lacks, its raw data as a uint8 vector.
+    lnr_tensor *encoded; // For a type of a later ONNX, its raw data as a uint8 vector.
 };
 
 #define LNR_SMALL_TENSOR_BYTES 4096

@@ -22,6 +22,10 @@ bool lnr_attribute_same_plain_value(const lnr_attribute *a, const lnr_attribute 
     case LNR_ATTRIBUTE_INTS:
         return a->count == b->count &&
                same_items(a->integers, b->integers, a->count, sizeof(int64_t));
+    case LNR_ATTRIBUTE_STRINGS:
+        return a->count == b->count && lnr_same_strings(a->strings, b->strings, a->count);
+    case LNR_ATTRIBUTE_TYPE:
+        return a->count == b->count && same_items(a->type, b->type, a->count, sizeof(lnr_dtype));
     default:
         return false;
     }

@@ -5,7 +5,7 @@
 
 #include "ops/op.h"
 
-// Whether two numbers, strings, or lists of numbers have the same bits. False for other kinds.
+// Whether two numbers, strings, lists of those, or types have the same bits. False for other kinds.
 bool lnr_attribute_same_plain_value(const lnr_attribute *a, const lnr_attribute *b);
 
 // Whether an attribute says only what its absence would, in the node's opset.

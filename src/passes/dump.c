@@ -5,24 +5,37 @@
 #include "passes/rewrites.h"
 
 #define MAX_ELEMENTS_SHOWN 8
+#define MAX_CHARACTERS_SHOWN 80
 
 static const char *separator(int64_t index) {
     return index > 0 ? ", " : "";
 }
 
 static void write_type(lnr_text *text, const lnr_type *type) {
-    lnr_text_append(text, "%s%s", lnr_dtype_name(type->dtype), lnr_type_phrase(type).text);
+    lnr_text_append(text, "%s%s", lnr_contents_phrase(type->dtype, type->contents).text,
+                    lnr_type_phrase(type).text);
+}
+
+static void write_string(lnr_text *text, lnr_string string) {
+    lnr_text_append(text, "\"%.*s\"", (int)lnr_min((int64_t)string.size, MAX_CHARACTERS_SHOWN),
+                    string.size ? string.data : "");
 }
 
 static void write_constant(lnr_text *text, const lnr_view *view) {
     lnr_text_append(text, "%s%s", lnr_dtype_name(view->dtype), lnr_view_phrase(view).text);
     int64_t count = lnr_view_count(view);
-    if (count > MAX_ELEMENTS_SHOWN) {
+    if (count > MAX_ELEMENTS_SHOWN ||
+        !lnr_dtype_in(view->dtype, LNR_REALS | LNR_ONLY(LNR_STRING))) {
         return;
     }
     lnr_text_append(text, "{");
     for (int64_t i = 0; i < count; i++) {
-        lnr_text_append(text, "%s%.9g", separator(i), lnr_load_float(view->dtype, view->data, i));
+        lnr_text_append(text, "%s", separator(i));
+        if (view->dtype == LNR_STRING) {
+            write_string(text, ((const lnr_string *)view->data)[i]);
+        } else {
+            lnr_text_append(text, "%.9g", lnr_load_float(view->dtype, view->data, i));
+        }
     }
     lnr_text_append(text, "}");
 }
@@ -44,6 +57,9 @@ static void write_list(lnr_text *text, const lnr_attribute *list) {
             lnr_text_append(text, "%s%g", separator(i), list->reals[i]);
         } else if (list->kind == LNR_ATTRIBUTE_INTS) {
             lnr_text_append(text, "%s%" PRId64, separator(i), list->integers[i]);
+        } else if (list->kind == LNR_ATTRIBUTE_STRINGS) {
+            lnr_text_append(text, "%s", separator(i));
+            write_string(text, list->strings[i]);
         } else {
             lnr_text_append(text, "%s%s", separator(i), lnr_dim_phrase(list->dims[i]).text);
         }
@@ -68,9 +84,16 @@ static void write_attribute(lnr_text *text, const lnr_attribute *attribute) {
         break;
     case LNR_ATTRIBUTE_FLOATS:
     case LNR_ATTRIBUTE_INTS:
+    case LNR_ATTRIBUTE_STRINGS:
     case LNR_ATTRIBUTE_DIMS:
         write_list(text, attribute);
         break;
+    case LNR_ATTRIBUTE_TYPE: {
+        lnr_contents contents;
+        lnr_dtype dtype = lnr_attribute_type(attribute, &contents);
+        lnr_text_append(text, "%s", lnr_contents_phrase(dtype, contents).text);
+        break;
+    }
     default:
         lnr_text_append(text, "...");
     }

@@ -44,6 +44,13 @@ static void write_list(catalog *seen, const void *items, int64_t count, size_t i
     write_bytes(seen, items, (size_t)count * item_size);
 }
 
+static void write_strings(catalog *seen, const lnr_string *strings, int64_t count) {
+    write_int(seen, count);
+    for (int64_t i = 0; i < count; i++) {
+        write_list(seen, strings[i].data, (int64_t)strings[i].size, 1);
+    }
+}
+
 // Each of these returns false for something that is not to be compared.
 
 static bool describe_tensor(catalog *seen, const lnr_view *view) {
@@ -53,7 +60,11 @@ static bool describe_tensor(catalog *seen, const lnr_view *view) {
     }
     write_int(seen, view->dtype);
     write_list(seen, view->shape, view->rank, sizeof *view->shape);
-    write_bytes(seen, view->data, (size_t)bytes);
+    if (view->dtype == LNR_STRING) {
+        write_strings(seen, view->data, lnr_view_count(view));
+    } else {
+        write_bytes(seen, view->data, (size_t)bytes);
+    }
     return true;
 }
 
@@ -77,6 +88,12 @@ static bool describe_attribute(catalog *seen, const lnr_attribute *attribute) {
         return true;
     case LNR_ATTRIBUTE_INTS:
         write_list(seen, attribute->integers, attribute->count, sizeof *attribute->integers);
+        return true;
+    case LNR_ATTRIBUTE_STRINGS:
+        write_strings(seen, attribute->strings, attribute->count);
+        return true;
+    case LNR_ATTRIBUTE_TYPE:
+        write_list(seen, attribute->type, attribute->count, sizeof *attribute->type);
         return true;
     case LNR_ATTRIBUTE_DIMS:
         write_list(seen, attribute->dims, attribute->count, sizeof *attribute->dims);
