@@ -100,7 +100,7 @@ static int low_bits(lnr_dtype dtype, int64_t value) {
 }
 
 static int64_t load_narrow_int(lnr_dtype dtype, uint8_t code) {
-    int sign = dtype == LNR_INT4 || dtype == LNR_INT2 ? 1 << (dtypes[dtype].bits - 1) : 0;
+    int sign = lnr_dtype_in(dtype, LNR_ANY_SIGNED) ? 1 << (dtypes[dtype].bits - 1) : 0;
     return (low_bits(dtype, code) ^ sign) - sign;
 }
 

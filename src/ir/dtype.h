@@ -25,6 +25,7 @@ typedef uint64_t lnr_dtypes;
 #define LNR_NARROW_INTEGERS                                                                        \
     (LNR_ONLY(LNR_INT4) | LNR_ONLY(LNR_UINT4) | LNR_ONLY(LNR_INT2) | LNR_ONLY(LNR_UINT2))
 #define LNR_ANY_FLOAT (LNR_FLOATS | LNR_NARROW_FLOATS)
+#define LNR_ANY_SIGNED (LNR_SIGNED | LNR_ONLY(LNR_INT4) | LNR_ONLY(LNR_INT2))
 #define LNR_COMPLEX (LNR_ONLY(LNR_COMPLEX64) | LNR_ONLY(LNR_COMPLEX128))
 
 // Those that the functions below can load and store.

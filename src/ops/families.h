@@ -6,6 +6,10 @@
 #include "ops/op.h"
 
 extern const lnr_op lnr_unary_ops[];
+extern const lnr_op lnr_quantize_ops[];
+extern const lnr_op lnr_qlinear_ops[];
+extern const lnr_op lnr_packed_ops[];
+extern const lnr_op lnr_cast_ops[];
 extern const lnr_op lnr_binary_ops[];
 extern const lnr_op lnr_control_ops[];
 extern const lnr_op lnr_sequence_ops[];

@@ -57,22 +57,10 @@ static lnr_status *infer_matmul(lnr_infer *infer) {
     return infer_product(infer, false, false);
 }
 
-// A vector has an element for each row of A, or each column of B. Anything larger broadcasts.
-static lnr_status *check_zero_point(const lnr_infer *infer, int index) {
-    bool of_a = index == LNR_FIRST_ZERO_POINT;
-    const lnr_type *operand = infer->inputs[of_a ? 0 : 1], *zero = infer->inputs[index];
-    if (!zero || zero->rank > 1 || operand->rank == LNR_UNKNOWN_RANK) {
-        return lnr_infer_stretches_to(infer, index, operand);
-    }
-    lnr_dim length =
-        operand->rank > 1 ? operand->shape[operand->rank - (of_a ? 2 : 1)] : lnr_dim_of(1);
-    return lnr_infer_scalar_or_vector(infer, index, length, of_a ? "row" : "column");
-}
-
 static lnr_status *infer_matmul_integer(lnr_infer *infer) {
     LNR_TRY(infer_matmul(infer));
-    LNR_TRY(check_zero_point(infer, LNR_FIRST_ZERO_POINT));
-    return check_zero_point(infer, LNR_SECOND_ZERO_POINT);
+    LNR_TRY(lnr_infer_per_line(infer, LNR_FIRST_ZERO_POINT, infer->inputs[0], true));
+    return lnr_infer_per_line(infer, LNR_SECOND_ZERO_POINT, infer->inputs[1], false);
 }
 
 // Before opset 29, A is a matrix. Where its rank is unknown, a Transpose that moves nothing says

@@ -31,6 +31,17 @@ lnr_status *lnr_infer_scalar_or_vector(const lnr_infer *infer, int index, lnr_di
     return may_be_scalar ? NULL : lnr_infer_vector(infer, index, length, item);
 }
 
+lnr_status *lnr_infer_per_line(const lnr_infer *infer, int index, const lnr_type *factor,
+                               bool of_rows) {
+    const lnr_type *input = infer->inputs[index];
+    if (!input || input->rank > 1 || factor->rank == LNR_UNKNOWN_RANK) {
+        return lnr_infer_stretches_to(infer, index, factor);
+    }
+    lnr_dim length =
+        factor->rank > 1 ? factor->shape[factor->rank - (of_rows ? 2 : 1)] : lnr_dim_of(1);
+    return lnr_infer_scalar_or_vector(infer, index, length, of_rows ? "row" : "column");
+}
+
 lnr_status *lnr_infer_matches(const lnr_infer *infer, int index, const lnr_type *target) {
     if (provably_differs(infer->inputs[index], target->rank, target->shape)) {
         return lnr_refuse("%s has the shape %s, but must be %s",

@@ -18,6 +18,11 @@ LNR_MUST_USE lnr_status *lnr_infer_vector(const lnr_infer *infer, int index, lnr
 LNR_MUST_USE lnr_status *lnr_infer_scalar_or_vector(const lnr_infer *infer, int index,
                                                     lnr_dim length, const char *item);
 
+// The same for an element for each row, or else each column, of a matrix product's factor. An input
+// with more axes than a vector has to stretch to the factor.
+LNR_MUST_USE lnr_status *lnr_infer_per_line(const lnr_infer *infer, int index,
+                                            const lnr_type *factor, bool of_rows);
+
 // Refuses an input that provably has another shape than `target`.
 LNR_MUST_USE lnr_status *lnr_infer_matches(const lnr_infer *infer, int index,
                                            const lnr_type *target);

@@ -56,6 +56,8 @@ static const struct {
     lnr_dtypes dtypes;
     int input;
 } additions[] = {
+    {"QuantizeLinear", 23, "precision"},
+    {"DequantizeLinear", 23, "output_dtype"},
     {"Cast", 24, "round_mode"},
     {"CastLike", 24, "round_mode"},
     {"Range", 27, "stash_type", LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16)},
@@ -72,7 +74,7 @@ static bool input_is_among(const lnr_node *node, int index, lnr_dtypes dtypes) {
     return input && lnr_dtype_in(input->type.dtype, dtypes);
 }
 
-int lnr_node_least_opset(const lnr_node *node) {
+static int least_for_operator(const lnr_node *node) {
     for (size_t i = 0; i < LNR_COUNT(additions); i++) {
         const char *attribute = additions[i].attribute;
         if (lnr_node_is(node, additions[i].op_name) &&
@@ -87,4 +89,24 @@ int lnr_node_least_opset(const lnr_node *node) {
     }
     const lnr_op *op = lnr_op_find(node->op_name);
     return (int)lnr_max(op ? op->since : 0, LNR_BUILDER_OPSET);
+}
+
+// The element types that have come since LNR_BUILDER_OPSET.
+static int least_for_value(const lnr_value *value) {
+    static const int opsets[] = {
+        [LNR_FLOAT4_E2M1] = 23, [LNR_FLOAT8_E8M0] = 24, [LNR_UINT2] = 25,
+        [LNR_INT2] = 25,        [LNR_FLOAT6_E2M3] = 28, [LNR_FLOAT6_E3M2] = 28,
+    };
+    return value && (size_t)value->type.dtype < LNR_COUNT(opsets) ? opsets[value->type.dtype] : 0;
+}
+
+int lnr_node_least_opset(const lnr_node *node) {
+    int64_t least = least_for_operator(node);
+    for (int i = 0; i < node->input_count; i++) {
+        least = lnr_max(least, least_for_value(lnr_node_input(node, i)));
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        least = lnr_max(least, least_for_value(node->outputs[i]));
+    }
+    return (int)least;
 }

@@ -4,6 +4,10 @@
 
 // clang-format off
 static const lnr_op *const families[] = {
+    lnr_quantize_ops,
+    lnr_qlinear_ops,
+    lnr_packed_ops,
+    lnr_cast_ops,
     lnr_binary_ops,
     lnr_generate_ops,
     lnr_reshape_ops,

@@ -19,44 +19,6 @@ static lnr_status *infer_clip(lnr_infer *infer) {
     return lnr_infer_same_shape(infer);
 }
 
-static lnr_status *upgrade_cast_like(lnr_node *node, int64_t opset) {
-    (void)opset;
-    const lnr_value *target = lnr_node_input(node, 1);
-    if (!target || node->input_count != 2) {
-        return NULL; // The check says what is wrong.
-    }
-    if (target->type.dtype == LNR_UNKNOWN_DTYPE) {
-        return NULL; // It can be inferred as it is, and cannot be run.
-    }
-    lnr_node_set_int(node, "to", target->type.dtype);
-    lnr_node_set_input(node, 1, NULL);
-    node->input_count = 1;
-    node->op_name = "Cast";
-    return NULL;
-}
-
-static lnr_status *infer_cast(lnr_infer *infer) {
-    LNR_TRY(lnr_infer_dtype(lnr_node_int(infer->node, "to"), &infer->outputs[0].dtype));
-    return lnr_infer_same_shape(infer);
-}
-
-static bool carry_cast(const lnr_infer *infer, lnr_dim *elements) {
-    const lnr_type *output = &infer->outputs[0];
-    if (!lnr_carry_reshape(infer, elements)) {
-        return false;
-    }
-    for (int64_t i = 0; i < lnr_type_count(output); i++) {
-        if (output->dtype == LNR_BOOL && lnr_dim_provably_differs(elements[i], lnr_dim_of(0))) {
-            elements[i] = lnr_dim_of(1);
-        }
-        if (output->dtype != infer->inputs[0]->dtype &&
-            !lnr_carry_fits(elements[i], output->dtype)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool carry_subtracted_from(int64_t minuend, const lnr_infer *infer, lnr_dim *elements) {
     const lnr_type *output = &infer->outputs[0];
     if (!lnr_carry_reshape(infer, elements)) {
@@ -91,12 +53,8 @@ static const lnr_formal other_output[] = {{"Y", LNR_U}, {0}};
 // The start of a row that asks a question of each float.
 #define PREDICATE(op_name, opset)                                                                  \
     .name = (op_name), .since = (opset), .flags = LNR_ELEMENTWISE, .inputs = one_input,            \
-    .outputs = other_output, .types = {LNR_FLOATS, LNR_ONLY(LNR_BOOL)},                            \
+    .outputs = other_output, .types = {LNR_ANY_FLOAT, LNR_ONLY(LNR_BOOL)},                         \
     .infer = lnr_infer_same_shape
-
-// These concern only 8-bit floats.
-#define ROUNDING_PARAMETERS                                                                        \
-    LNR_INT("saturate", 1), LNR_CHOICE("round_mode", "up", "down", "nearest")
 
 const lnr_op lnr_unary_ops[] = {
     {MAP("Abs", 1, LNR_NUMBERS)},
@@ -158,27 +116,6 @@ const lnr_op lnr_unary_ops[] = {
         .types = {LNR_NUMBERS},
         .upgrade = upgrade_clip,
         .infer = infer_clip,
-    },
-    {
-        .name = "Cast",
-        .since = 1,
-        .flags = LNR_ELEMENTWISE | LNR_ANY_RANK,
-        .inputs = one_input,
-        .outputs = other_output,
-        .types = {LNR_ANY_DTYPE, LNR_ANY_DTYPE},
-        .parameters = LNR_PARAMETERS(LNR_NEEDS("to", INT), ROUNDING_PARAMETERS),
-        .infer = infer_cast,
-        .carry = carry_cast,
-    },
-    {
-        .name = "CastLike",
-        .since = 15,
-        .inputs = LNR_FORMALS({"input", LNR_T}, {"target_type", LNR_U, LNR_SHAPE_ONLY}),
-        .outputs = other_output,
-        .types = {LNR_ANY_DTYPE, LNR_ANY_DTYPE},
-        .parameters = LNR_PARAMETERS(ROUNDING_PARAMETERS),
-        .upgrade = upgrade_cast_like,
-        .infer = lnr_infer_same_shape,
     },
     {0},
 };

@@ -11,7 +11,7 @@ static lnr_number with_bits(lnr_number like, uint64_t bits) {
 void lnr_number_store(const lnr_view *view, int64_t offset, lnr_number number) {
     if (number.kind == LNR_REAL) {
         lnr_store_float(view->dtype, view->data, offset, number.real);
-    } else if (number.kind == LNR_NATURAL && lnr_dtype_in(view->dtype, LNR_FLOATS)) {
+    } else if (number.kind == LNR_NATURAL && lnr_dtype_in(view->dtype, LNR_ANY_FLOAT)) {
         // Going through double would round twice.
         double value = view->dtype == LNR_FLOAT32 ? (float)number.bits : (double)number.bits;
         lnr_store_float(view->dtype, view->data, offset, value);
@@ -32,8 +32,9 @@ lnr_number lnr_number_highest(lnr_dtype dtype) {
     if (kind == LNR_REAL) {
         return lnr_real(INFINITY);
     }
-    size_t width = dtype == LNR_BOOL ? 1 : 8 * lnr_dtype_size(dtype);
-    return (lnr_number){kind, .bits = UINT64_MAX >> (64 - width + lnr_dtype_in(dtype, LNR_SIGNED))};
+    int width = dtype == LNR_BOOL ? 1 : lnr_dtype_bits(dtype);
+    return (lnr_number){kind,
+                        .bits = UINT64_MAX >> (64 - width + lnr_dtype_in(dtype, LNR_ANY_SIGNED))};
 }
 
 lnr_number lnr_number_lowest(lnr_dtype dtype) {
@@ -41,7 +42,7 @@ lnr_number lnr_number_lowest(lnr_dtype dtype) {
     if (highest.kind == LNR_REAL) {
         return lnr_real(-INFINITY);
     }
-    return with_bits(highest, lnr_dtype_in(dtype, LNR_SIGNED) ? ~highest.bits : 0);
+    return with_bits(highest, lnr_dtype_in(dtype, LNR_ANY_SIGNED) ? ~highest.bits : 0);
 }
 
 bool lnr_number_is_nan(lnr_number number) {

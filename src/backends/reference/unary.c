@@ -112,10 +112,6 @@ double lnr_reference_activate(lnr_activation activation, double x) {
 
 // Functions that are exact on integers ------------------------------------------------------------
 
-static lnr_number unchanged(lnr_number x) {
-    return x;
-}
-
 static lnr_number sign(lnr_number x) {
     lnr_number zero = lnr_number_of(x.kind, 0);
     return lnr_number_is_nan(x) ? x
@@ -230,7 +226,6 @@ static lnr_status *run_shrink(const lnr_call *call) {
 // clang-format on
 
 const lnr_kernel lnr_reference_unary_kernels[] = {
-    MAP("Cast", .exact = unchanged), // Storing converts.
     MAP("Abs", .exact = lnr_number_abs),
     MAP("Neg", .exact = lnr_number_negate),
     MAP("Sign", .exact = sign),
