@@ -21,6 +21,7 @@ static const lnr_op *const families[] = {
     lnr_pool_ops,
     lnr_control_ops,
     lnr_sequence_ops,
+    lnr_recurrent_ops,
     lnr_normalize_ops,
     lnr_resize_ops,
     lnr_search_ops,

@@ -35,7 +35,7 @@ def declare(name, array, declared):
 
 def one_node(op, inputs, *, fed=1, declared="fixed", outputs=1, opset=22, **attributes):
     """Give a model and its feeds. Inputs after the first `fed` are initializers; None is absent."""
-    names = ["" if array is None else "abcde"[index] for index, array in enumerate(inputs)]
+    names = ["" if array is None else "abcdefgh"[index] for index, array in enumerate(inputs)]
     present = [(name, array) for name, array in zip(names, inputs, strict=True) if name]
     results = [f"y{index}" for index in range(outputs)]
     graph = helper.make_graph(

@@ -11,6 +11,7 @@ extern const lnr_kernel lnr_cpu_winograd_kernels[];
 extern const lnr_kernel lnr_cpu_conv_kernels[];
 extern const lnr_kernel lnr_cpu_conv_transpose_kernels[];
 extern const lnr_kernel lnr_cpu_pool_kernels[];
+extern const lnr_kernel lnr_cpu_recurrent_kernels[];
 extern const lnr_kernel lnr_cpu_elementwise_kernels[];
 extern const lnr_kernel lnr_cpu_normalize_kernels[];
 extern const lnr_kernel lnr_cpu_reduce_kernels[];
@@ -27,6 +28,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_conv_kernels,
     lnr_cpu_conv_transpose_kernels,
     lnr_cpu_pool_kernels,
+    lnr_cpu_recurrent_kernels,
     lnr_cpu_elementwise_kernels,
     lnr_cpu_normalize_kernels,
     lnr_cpu_reduce_kernels,
