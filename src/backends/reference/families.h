@@ -18,6 +18,7 @@ extern const lnr_kernel lnr_reference_sequence_kernels[];
 extern const lnr_kernel lnr_reference_rearrange_kernels[];
 extern const lnr_kernel lnr_reference_matmul_kernels[];
 extern const lnr_kernel lnr_reference_conv_kernels[];
+extern const lnr_kernel lnr_reference_einsum_kernels[];
 extern const lnr_kernel lnr_reference_random_kernels[];
 extern const lnr_kernel lnr_reference_recurrent_kernels[];
 extern const lnr_kernel lnr_reference_pool_kernels[];
