@@ -63,10 +63,13 @@ static const struct {
     {"Range", 27, "stash_type", LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16)},
     {"BitShift", 28, .dtypes = LNR_SIGNED},
     {"Celu", 28, .dtypes = LNR_FLOATS & ~LNR_ONLY(LNR_FLOAT32)},
+    {"Einsum", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
     {"SpaceToDepth", 28, "mode"},
     {"GatherND", 29, .dtypes = LNR_ONLY(LNR_INT32), .input = 1},
     {"ScatterND", 29, .dtypes = LNR_ONLY(LNR_INT32), .input = 1},
     {"MeanVarianceNormalization", 29, "epsilon"},
+    {"HammingWindow", 29, "alpha"},
+    {"HammingWindow", 29, "beta"},
 };
 
 static bool input_is_among(const lnr_node *node, int index, lnr_dtypes dtypes) {
