@@ -21,6 +21,8 @@ extern const lnr_op lnr_gather_ops[];
 extern const lnr_op lnr_rearrange_ops[];
 extern const lnr_op lnr_matmul_ops[];
 extern const lnr_op lnr_conv_ops[];
+extern const lnr_op lnr_loss_ops[];
+extern const lnr_op lnr_determinant_ops[];
 extern const lnr_op lnr_signal_ops[];
 extern const lnr_op lnr_einsum_ops[];
 extern const lnr_op lnr_random_ops[];

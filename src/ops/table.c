@@ -19,6 +19,8 @@ static const lnr_op *const families[] = {
     lnr_unary_ops,
     lnr_reduce_ops,
     lnr_pool_ops,
+    lnr_loss_ops,
+    lnr_determinant_ops,
     lnr_signal_ops,
     lnr_einsum_ops,
     lnr_random_ops,

@@ -18,6 +18,8 @@ extern const lnr_kernel lnr_reference_sequence_kernels[];
 extern const lnr_kernel lnr_reference_rearrange_kernels[];
 extern const lnr_kernel lnr_reference_matmul_kernels[];
 extern const lnr_kernel lnr_reference_conv_kernels[];
+extern const lnr_kernel lnr_reference_loss_kernels[];
+extern const lnr_kernel lnr_reference_determinant_kernels[];
 extern const lnr_kernel lnr_reference_filter_kernels[];
 extern const lnr_kernel lnr_reference_fourier_kernels[];
 extern const lnr_kernel lnr_reference_einsum_kernels[];

@@ -19,6 +19,8 @@ static const lnr_kernel *const families[] = {
     lnr_reference_matmul_kernels,
     lnr_reference_conv_kernels,
     lnr_reference_pool_kernels,
+    lnr_reference_loss_kernels,
+    lnr_reference_determinant_kernels,
     lnr_reference_filter_kernels,
     lnr_reference_fourier_kernels,
     lnr_reference_einsum_kernels,
