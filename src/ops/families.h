@@ -31,5 +31,15 @@ extern const lnr_op lnr_pool_ops[];
 extern const lnr_op lnr_normalize_ops[];
 extern const lnr_op lnr_resize_ops[];
 extern const lnr_op lnr_search_ops[];
+extern const lnr_op lnr_attention_ops[];
+extern const lnr_op lnr_flex_attention_ops[];
+extern const lnr_op lnr_rotary_ops[];
+extern const lnr_op lnr_cache_ops[];
+extern const lnr_op lnr_stateful_ops[];
+extern const lnr_op lnr_feed_forward_ops[];
+extern const lnr_op lnr_contrib_fusion_ops[];
+extern const lnr_op lnr_contrib_norm_ops[];
+extern const lnr_op lnr_contrib_attention_ops[];
+extern const lnr_op lnr_contrib_group_attention_ops[];
 
 #endif

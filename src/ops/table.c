@@ -30,6 +30,16 @@ static const lnr_op *const families[] = {
     lnr_normalize_ops,
     lnr_resize_ops,
     lnr_search_ops,
+    lnr_attention_ops,
+    lnr_flex_attention_ops,
+    lnr_rotary_ops,
+    lnr_cache_ops,
+    lnr_stateful_ops,
+    lnr_feed_forward_ops,
+    lnr_contrib_fusion_ops,
+    lnr_contrib_norm_ops,
+    lnr_contrib_attention_ops,
+    lnr_contrib_group_attention_ops,
 };
 // clang-format on
 

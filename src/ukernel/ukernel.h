@@ -119,6 +119,14 @@ typedef struct lnr_norm {
     bool uniform;              // They are one float each, not one for each element.
 } lnr_norm;
 
+// How a query's products with the keys become scores: softcap * tanh(scale * x / softcap) + bias.
+typedef struct lnr_scoring {
+    float scale;
+    float softcap;     // Unless it is positive, the scaled product is taken as it is.
+    float sink;        // A further score, which counts only in the total, or minus infinity.
+    const float *bias; // Or NULL. Minus infinity hides a key, whatever its product.
+} lnr_scoring;
+
 // The one list of micro-kernels, as X(name, parameters).
 // clang-format off
 #define LNR_UKERNELS(X)                                                                            \
@@ -153,6 +161,8 @@ typedef struct lnr_norm {
     X(normalize, const lnr_norm *norm, const float *x, float *y, int64_t count)                    \
     X(softmax_row, bool logarithm, const float *x, float *y, int64_t count)                        \
     X(softmax_columns, const float *x, float *y, int64_t rows, int64_t columns, int64_t stride)    \
+    /* In place, e^(score - the largest). Their total is 0 only if all keys are hidden. */         \
+    X(weigh_keys, const lnr_scoring *scoring, float *x, int64_t count, float *total)               \
     /* For a sum, a maximum or a minimum. */                                                       \
     X(reduce_row, lnr_binary_kind kind, const float *x, float *y, int64_t count)                   \
     X(reduce_columns, lnr_binary_kind kind, const float *x, float *y, int64_t rows,                \

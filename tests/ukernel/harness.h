@@ -19,6 +19,7 @@
 #define SWEEP_KERNELS(X) X(depthwise) X(pool) X(add_rows)
 #define WINOGRAD_KERNELS(X) X(winograd_weights) X(winograd_input) X(winograd_output)
 #define ELEMENTWISE_KERNELS(X) X(unary) X(binary)
+#define ATTENTION_KERNELS(X) X(weigh_keys)
 #define REDUCE_KERNELS(X)                                                                          \
     X(normalize) X(softmax_row) X(softmax_columns) X(reduce_row) X(reduce_columns)
 
@@ -31,6 +32,7 @@
 enum {
     PRODUCT_KERNELS(LISTED) TRANSPOSE_KERNELS(LISTED) SWEEP_KERNELS(LISTED)
     WINOGRAD_KERNELS(LISTED) ELEMENTWISE_KERNELS(LISTED) REDUCE_KERNELS(LISTED)
+    ATTENTION_KERNELS(LISTED)
 };
 // clang-format on
 #define REQUIRE_TEST(name, ...) _Static_assert(has_a_test_##name, #name);

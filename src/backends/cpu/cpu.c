@@ -18,6 +18,7 @@ extern const lnr_kernel lnr_cpu_reduce_kernels[];
 extern const lnr_kernel lnr_cpu_search_kernels[];
 extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_move_kernels[];
+extern const lnr_kernel lnr_cpu_attention_kernels[];
 
 // The first kernel that takes a node gets it, so the general convolution follows the special ones.
 // clang-format off
@@ -35,6 +36,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_search_kernels,
     lnr_cpu_suppress_kernels,
     lnr_cpu_move_kernels,
+    lnr_cpu_attention_kernels,
     NULL,
 };
 // clang-format on

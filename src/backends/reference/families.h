@@ -30,6 +30,10 @@ extern const lnr_kernel lnr_reference_normalize_kernels[];
 extern const lnr_kernel lnr_reference_resize_kernels[];
 extern const lnr_kernel lnr_reference_search_kernels[];
 extern const lnr_kernel lnr_reference_unique_kernels[];
+extern const lnr_kernel lnr_reference_attention_kernels[];
+extern const lnr_kernel lnr_reference_cache_kernels[];
+extern const lnr_kernel lnr_reference_stateful_kernels[];
+extern const lnr_kernel lnr_reference_feed_forward_kernels[];
 
 // The activation that ends a fused operator, on one number.
 double lnr_reference_activate(lnr_activation activation, double x);

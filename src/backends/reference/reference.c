@@ -30,6 +30,10 @@ static const lnr_kernel *const families[] = {
     lnr_reference_resize_kernels,
     lnr_reference_search_kernels,
     lnr_reference_unique_kernels,
+    lnr_reference_attention_kernels,
+    lnr_reference_cache_kernels,
+    lnr_reference_stateful_kernels,
+    lnr_reference_feed_forward_kernels,
     NULL,
 };
 // clang-format on

@@ -1,0 +1,88 @@
+// Reads a call of lanner.Attention for its kernels.
+
+#include "backends/attention.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static double scale_of(const lnr_node *node, int64_t depth) {
+    return lnr_node_attribute(node, "scale") ? lnr_node_float(node, "scale")
+                                             : 1 / sqrt((double)lnr_max(depth, 1));
+}
+
+lnr_attention lnr_attention_of(const lnr_call *call) {
+    const lnr_view *q = call->inputs[LNR_ATTENTION_Q], *k = call->inputs[LNR_ATTENTION_K];
+    const lnr_view *v = call->inputs[LNR_ATTENTION_V], *mask = call->inputs[LNR_ATTENTION_MASK];
+    lnr_attention attention = {
+        .q = q,
+        .k = k,
+        .v = v,
+        .key_counts = call->inputs[LNR_ATTENTION_KEY_COUNTS],
+        .offsets = call->inputs[LNR_ATTENTION_OFFSETS],
+        .sinks = call->inputs[LNR_ATTENTION_SINKS],
+        .batch = q->shape[0],
+        .heads = q->shape[1],
+        .key_heads = k->shape[1],
+        .queries = q->shape[2],
+        .keys = k->shape[2],
+        .depth = q->shape[3],
+        .value_depth = v->shape[3],
+        .group = q->shape[1] / k->shape[1],
+        .scale = scale_of(call->node, q->shape[3]),
+        .softcap = lnr_node_float(call->node, "softcap"),
+        .behind = lnr_node_int(call->node, "behind"),
+        .ahead = lnr_node_int(call->node, "ahead"),
+        .has_mask = mask != NULL,
+        .keys_with_mask = k->shape[2],
+    };
+    if (mask) {
+        if (mask->rank > 0 && lnr_node_int(call->node, "pads_mask")) {
+            attention.keys_with_mask = lnr_min(mask->shape[mask->rank - 1], attention.keys);
+        }
+        lnr_view scores = *q;
+        scores.shape[3] = attention.keys_with_mask;
+        attention.mask = lnr_view_broadcast(mask, &scores);
+    }
+    return attention;
+}
+
+// An item's element of a vector, or the one that serves for all.
+static int64_t element_for(const lnr_view *vector, int64_t item) {
+    return ((const int64_t *)vector->data)[lnr_view_count(vector) > 1 ? item : 0];
+}
+
+lnr_status *lnr_attention_check_counts(const lnr_attention *attention) {
+    for (int64_t item = 0; attention->key_counts && item < attention->batch; item++) {
+        int64_t count = element_for(attention->key_counts, item);
+        if (count < 0 || count > attention->keys) {
+            return lnr_fail(LNR_INVALID_ARGUMENT,
+                            "item %" PRId64 " of the batch is said to have %" PRId64
+                            " keys, but can have from 0 to %" PRId64,
+                            item, count, attention->keys);
+        }
+    }
+    return NULL;
+}
+
+lnr_keys lnr_attention_keys(const lnr_attention *attention, int64_t item, int64_t position) {
+    lnr_keys keys = {0, attention->keys_with_mask};
+    if (attention->key_counts) {
+        keys.end = lnr_min(keys.end, element_for(attention->key_counts, item));
+    }
+    if (attention->offsets) {
+        position = lnr_saturating_add(position, element_for(attention->offsets, item));
+    }
+    if (attention->ahead != LNR_NO_LIMIT) {
+        keys.end = lnr_clamp(lnr_saturating_add(position, attention->ahead), -1, keys.end - 1) + 1;
+    }
+    if (attention->behind != LNR_NO_LIMIT) {
+        keys.begin = lnr_clamp(lnr_saturating_sub(position, attention->behind), 0, keys.end);
+    }
+    return keys;
+}
+
+double lnr_attention_sink(const lnr_attention *attention, int64_t head) {
+    const lnr_view *sinks = attention->sinks;
+    return sinks ? lnr_load_float(sinks->dtype, sinks->data, lnr_view_count(sinks) > 1 ? head : 0)
+                 : -INFINITY;
+}

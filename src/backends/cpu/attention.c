@@ -1,0 +1,356 @@
+// Attention, by blocks of queries. A block's scores stay in the cache from the product with K,
+// through the softmax, to the product with V, so memory is linear in the length. Only the keys that
+// some query of the block sees are multiplied.
+//
+// The heads that share a key head go through it together: their queries are the rows of one matrix,
+// position by position. Each thread packs K and V for itself, one key head at a time, unless there
+// are so few rows that reading them where they lie is quicker.
+
+#include "backends/attention.h"
+
+#include <math.h>
+
+#include "backends/cpu/pack.h"
+
+enum {
+    MOST_ROWS = 48,      // In a block. It does not depend on the threads, so results do not either.
+    FEW_FOR_KEYS = 4,    // Up to this many rows do not pay for packing K,
+    FEW_FOR_VALUES = 12, // and up to this many not for packing V.
+    KEYS_AT_ONCE = 256,  // In the product with V, so that a panel of it stays in the level 1 cache.
+    LINE = 16,           // The floats in a cache line.
+};
+
+typedef struct plan {
+    int64_t rows, block_rows, blocks; // For each key head.
+    bool packs_keys, packs_values;
+    int64_t score_stride;
+    int64_t keys_at, values_at, scores_at, bias_at, sums_at; // In a thread's part of the scratch,
+    int64_t part_size;                                       // which has this many floats.
+} plan;
+
+typedef struct job {
+    const lnr_ukernels *ukernels;
+    const plan *plan;
+    lnr_attention attention;
+    float *y, *scratch;
+    int64_t *packed; // For each thread, the key head that it has packed, counted over the batch.
+} job;
+
+typedef struct block {
+    const job *job;
+    float *scratch;
+    int64_t item, key_head, rows;
+    lnr_keys keys; // All that any of its queries sees.
+    const float *queries[MOST_ROWS];
+    int64_t heads[MOST_ROWS], positions[MOST_ROWS];
+    lnr_keys visible[MOST_ROWS];
+    float totals[MOST_ROWS];
+} block;
+
+static const lnr_finish unchanged = {1, -INFINITY, INFINITY};
+static const int64_t no_offset = 0;
+
+// Planning ----------------------------------------------------------------------------------------
+
+static bool accepts(const lnr_node *node) {
+    const lnr_value *mask = lnr_node_input(node, LNR_ATTENTION_MASK);
+    return lnr_node_input(node, LNR_ATTENTION_V)->type.dtype == LNR_FLOAT32 &&
+           (!mask || mask->type.dtype == LNR_FLOAT32 || mask->type.dtype == LNR_BOOL) &&
+           !lnr_node_output(node, 1);
+}
+
+// The first `count` keys of one head as the columns of a matrix, and its values as the rows of one.
+static lnr_matrices keys_of(const lnr_attention *a, int64_t count) {
+    return (lnr_matrices){{0}, a->depth, count, 1, 1, a->k->strides[2]};
+}
+
+static lnr_matrices values_of(const lnr_attention *a, int64_t count) {
+    return (lnr_matrices){{0}, count, a->value_depth, 1, a->v->strides[2], 1};
+}
+
+static int64_t take(plan *p, int64_t count) {
+    int64_t offset = p->part_size;
+    p->part_size += lnr_round_up(count, LINE);
+    return offset;
+}
+
+static lnr_status *resize(lnr_call *call) {
+    const lnr_ukernels *ukernels = lnr_ukernels_of(call);
+    lnr_attention a = lnr_attention_of(call);
+    if (a.keys == 0 || a.depth == 0) {
+        call->declined = true;
+        return NULL;
+    }
+    plan *p = call->plan;
+    *p = (plan){.rows = a.group * a.queries};
+    p->block_rows = lnr_ceil_div(p->rows, lnr_ceil_div(p->rows, MOST_ROWS));
+    p->block_rows = lnr_min(lnr_round_up(p->block_rows, ukernels->tile_rows), MOST_ROWS);
+    p->blocks = lnr_ceil_div(p->rows, p->block_rows);
+    p->packs_keys = p->rows > FEW_FOR_KEYS;
+    p->packs_values = p->rows > FEW_FOR_VALUES || a.value_depth % ukernels->lanes != 0;
+    // An odd number of lines, so that the rows of a tile fall into different sets of the cache.
+    p->score_stride = lnr_round_up(a.keys, ukernels->panel_width);
+    p->score_stride = (lnr_ceil_div(p->score_stride, LINE) | 1) * LINE;
+
+    lnr_matrices keys = keys_of(&a, a.keys), values = values_of(&a, a.keys);
+    p->keys_at = take(p, p->packs_keys ? lnr_panels_of(ukernels, &keys).size : 0);
+    p->values_at = take(p, p->packs_values ? lnr_panels_of(ukernels, &values).size : 0);
+    p->scores_at = take(p, lnr_min(p->block_rows, p->rows) * p->score_stride);
+    p->bias_at = take(p, a.keys);
+    p->sums_at = take(p, p->block_rows * a.value_depth);
+
+    double scores = (double)(a.batch * a.heads * a.queries) * (double)a.keys;
+    double cycles_per_vector = (double)(a.depth + a.value_depth) / (p->packs_keys ? 2 : 1) + 12;
+    lnr_call_spread(call, scores * cycles_per_vector / ukernels->lanes);
+    call->threads = (int)lnr_min(call->threads, a.batch * a.key_heads * p->blocks);
+    lnr_call_reserve(call, lnr_saturating_mul(p->part_size, call->threads));
+    return NULL;
+}
+
+// Which keys a block sees -------------------------------------------------------------------------
+
+static int64_t mask_row(const block *b, int64_t row) {
+    return lnr_attention_row(&b->job->attention.mask, b->item, b->heads[row], b->positions[row]);
+}
+
+// Leaves out the hidden keys at both ends, which are all of those that most masks hide.
+static lnr_keys trim(lnr_keys keys, const uint8_t *allowed, int64_t stride) {
+    while (keys.begin < keys.end && !allowed[(keys.end - 1) * stride]) {
+        keys.end--;
+    }
+    while (keys.begin < keys.end && !allowed[keys.begin * stride]) {
+        keys.begin++;
+    }
+    return keys;
+}
+
+static void find_rows(block *b, int64_t first) {
+    const lnr_attention *a = &b->job->attention;
+    int64_t position = first / a->group, member = first % a->group;
+    b->keys = (lnr_keys){a->keys, 0};
+    for (int64_t row = 0; row < b->rows; row++) {
+        b->heads[row] = b->key_head * a->group + member;
+        b->positions[row] = position;
+        b->queries[row] =
+            (const float *)a->q->data + lnr_attention_row(a->q, b->item, b->heads[row], position);
+        lnr_keys keys = lnr_attention_keys(a, b->item, position);
+        if (a->mask.dtype == LNR_BOOL && keys.begin < keys.end) {
+            keys = trim(keys, (const uint8_t *)a->mask.data + mask_row(b, row), a->mask.strides[3]);
+        }
+        if (keys.begin < keys.end) {
+            b->keys =
+                (lnr_keys){lnr_min(b->keys.begin, keys.begin), lnr_max(b->keys.end, keys.end)};
+        }
+        b->visible[row] = keys;
+        if (++member == a->group) {
+            member = 0;
+            position++;
+        }
+    }
+}
+
+// What is added to the scores of a row's visible keys, or NULL for nothing.
+static const float *bias_of(const block *b, int64_t row) {
+    const lnr_view *mask = &b->job->attention.mask;
+    if (!b->job->attention.has_mask) {
+        return NULL;
+    }
+    lnr_keys keys = b->visible[row];
+    int64_t count = keys.end - keys.begin, stride = mask->strides[3];
+    int64_t start = mask_row(b, row) + keys.begin * stride;
+    float *bias = b->scratch + b->job->plan->bias_at;
+    if (mask->dtype == LNR_FLOAT32) {
+        if (stride == 1) {
+            return (const float *)mask->data + start;
+        }
+        lnr_copy_row(bias, 1, (const float *)mask->data + start, stride, count, sizeof *bias);
+        return bias;
+    }
+    const uint8_t *allowed = (const uint8_t *)mask->data + start;
+    if (stride == 1 && !memchr(allowed, 0, (size_t)count)) {
+        return NULL;
+    }
+    static const float biases[] = {-INFINITY, 0};
+    for (int64_t i = 0; i < count; i++) {
+        bias[i] = biases[allowed[i * stride] != 0];
+    }
+    return bias;
+}
+
+// A block's arithmetic ----------------------------------------------------------------------------
+
+static const float *head_of(const block *b, const lnr_view *view) {
+    return (const float *)view->data + lnr_attention_row(view, b->item, b->key_head, 0);
+}
+
+static float *scores_of(const block *b, int64_t row) {
+    return b->scratch + b->job->plan->scores_at + row * b->job->plan->score_stride;
+}
+
+// The keys that are packed: a cache may have room for many more than the last query sees.
+static int64_t keys_in_use(const block *b) {
+    const lnr_attention *a = &b->job->attention;
+    return lnr_attention_keys(a, b->item, a->queries - 1).end;
+}
+
+static void pack(const block *b) {
+    const job *j = b->job;
+    lnr_matrices keys = keys_of(&j->attention, keys_in_use(b));
+    lnr_matrices values = values_of(&j->attention, keys.columns);
+    keys.starts.data = (void *)head_of(b, j->attention.k);
+    values.starts.data = (void *)head_of(b, j->attention.v);
+    if (j->plan->packs_keys) {
+        lnr_pack(j->ukernels, 1, &keys, b->scratch + j->plan->keys_at);
+    }
+    if (j->plan->packs_values) {
+        lnr_pack(j->ukernels, 1, &values, b->scratch + j->plan->values_at);
+    }
+}
+
+static void multiply_keys_in_place(const block *b) {
+    const lnr_attention *a = &b->job->attention;
+    int64_t stride = a->k->strides[2];
+    for (int64_t row = 0; row < b->rows; row++) {
+        b->job->ukernels->dots(
+            &(lnr_row_product){b->keys.end - b->keys.begin, a->depth, b->queries[row],
+                               head_of(b, a->k) + b->keys.begin * stride, stride, 0,
+                               scores_of(b, row) + b->keys.begin, &unchanged});
+    }
+}
+
+// By whole panels, which the rows of scores have room for.
+static void multiply_packed_keys(const block *b) {
+    const job *j = b->job;
+    lnr_matrices keys = keys_of(&j->attention, keys_in_use(b));
+    lnr_panels panels = lnr_panels_of(j->ukernels, &keys);
+    lnr_strip strip = {.rows = b->rows,
+                       .columns = panels.width,
+                       .a = b->queries,
+                       .offsets = &no_offset,
+                       .segments = 1,
+                       .run = keys.depth,
+                       .b_stride = panels.width,
+                       .c_stride = j->plan->score_stride,
+                       .upcoming_bytes = panels.panel_size * (int64_t)sizeof(float)};
+    for (int64_t panel = b->keys.begin / panels.width; panel * panels.width < b->keys.end;
+         panel++) {
+        strip.b = b->scratch + j->plan->keys_at + panel * panels.panel_size;
+        strip.upcoming = (uintptr_t)(strip.b + panels.panel_size);
+        strip.c = scores_of(b, 0) + panel * panels.width;
+        j->ukernels->gemm(&strip);
+    }
+}
+
+static void clear(float *row, int64_t begin, int64_t end) {
+    if (begin < end) {
+        memset(row + begin, 0, (size_t)(end - begin) * sizeof *row);
+    }
+}
+
+static void weigh_keys(block *b) {
+    const lnr_attention *a = &b->job->attention;
+    for (int64_t row = 0; row < b->rows; row++) {
+        lnr_keys keys = b->visible[row];
+        float *scores = scores_of(b, row);
+        clear(scores, b->keys.begin, lnr_min(keys.begin, b->keys.end));
+        clear(scores, lnr_max(keys.end, b->keys.begin), b->keys.end);
+        if (keys.begin < keys.end) {
+            lnr_scoring scoring = {(float)a->scale, (float)a->softcap,
+                                   (float)lnr_attention_sink(a, b->heads[row]), bias_of(b, row)};
+            b->job->ukernels->weigh_keys(&scoring, scores + keys.begin, keys.end - keys.begin,
+                                         &b->totals[row]);
+        }
+    }
+}
+
+static void multiply_values(const block *b) {
+    const job *j = b->job;
+    const lnr_attention *a = &j->attention;
+    const float *values = head_of(b, a->v), *weights[MOST_ROWS];
+    int64_t width = j->ukernels->panel_width, stride = a->v->strides[2], panel_stride = width;
+    if (j->plan->packs_values) {
+        lnr_matrices matrix = values_of(a, keys_in_use(b));
+        lnr_panels panels = lnr_panels_of(j->ukernels, &matrix);
+        values = b->scratch + j->plan->values_at;
+        stride = panels.width;
+        panel_stride = panels.panel_size;
+    }
+    for (int64_t row = 0; row < b->rows; row++) {
+        weights[row] = scores_of(b, row);
+    }
+    float *sums = b->scratch + j->plan->sums_at;
+    if (b->rows == 1) {
+        j->ukernels->gemv(&(lnr_row_product){
+            a->value_depth, b->keys.end - b->keys.begin, weights[0] + b->keys.begin,
+            values + b->keys.begin * stride, stride, panel_stride, sums, &unchanged});
+        return;
+    }
+    for (int64_t key = b->keys.begin; key < b->keys.end; key += KEYS_AT_ONCE) {
+        const float *panel = values + key * stride;
+        for (int64_t column = 0; column < a->value_depth; column += width) {
+            const float *from = panel + column / width * panel_stride;
+            j->ukernels->gemm(
+                &(lnr_strip){b->rows, lnr_min(width, a->value_depth - column), weights, &key, 1,
+                             lnr_min(KEYS_AT_ONCE, b->keys.end - key), from, stride, sums + column,
+                             a->value_depth, key > b->keys.begin, NULL, (uintptr_t)from});
+        }
+    }
+}
+
+// The softmax's division comes last, where there are fewer numbers to divide.
+static void store(const block *b) {
+    const lnr_attention *a = &b->job->attention;
+    const int64_t depth = a->value_depth;
+    for (int64_t row = 0; row < b->rows; row++) {
+        int64_t index = (b->item * a->queries + b->positions[row]) * a->heads + b->heads[row];
+        float *restrict y = b->job->y + index * depth;
+        if (b->totals[row] == 0) {
+            clear(y, 0, depth);
+            continue;
+        }
+        const float *restrict sums = b->scratch + b->job->plan->sums_at + row * depth;
+        const float inverse = 1 / b->totals[row];
+        for (int64_t i = 0; i < depth; i++) {
+            y[i] = sums[i] * inverse;
+        }
+    }
+}
+
+static void run_block(const void *context, int64_t index, int worker) {
+    const job *j = context;
+    const plan *p = j->plan;
+    int64_t key_head = index / p->blocks, first = index % p->blocks * p->block_rows;
+    block b = {j, j->scratch + worker * p->part_size, key_head / j->attention.key_heads,
+               key_head % j->attention.key_heads, lnr_min(p->block_rows, p->rows - first)};
+    find_rows(&b, first);
+    if (b.keys.begin < b.keys.end) {
+        if (j->packed[worker] != key_head) {
+            j->packed[worker] = key_head;
+            pack(&b);
+        }
+        (p->packs_keys ? multiply_packed_keys : multiply_keys_in_place)(&b);
+        weigh_keys(&b);
+        multiply_values(&b);
+    }
+    store(&b);
+}
+
+static lnr_status *run(const lnr_call *call) {
+    int64_t packed[LNR_MAX_THREADS];
+    for (int worker = 0; worker < call->threads; worker++) {
+        packed[worker] = -1;
+    }
+    job j = {lnr_ukernels_of(call),  call->plan,    lnr_attention_of(call),
+             call->outputs[0]->data, call->scratch, packed};
+    LNR_TRY(lnr_attention_check_counts(&j.attention));
+    lnr_parallel_for(call->threads, j.attention.batch * j.attention.key_heads * j.plan->blocks,
+                     run_block, &j);
+    return NULL;
+}
+
+const lnr_kernel lnr_cpu_attention_kernels[] = {
+    {"lanner.Attention", LNR_FLOAT32_ONLY, run, NULL, "attention", accepts, .resize = resize,
+     .plan_size = sizeof(plan),
+     .strides = {LNR_DENSE_ROWS, LNR_DENSE_ROWS, LNR_DENSE_ROWS, LNR_ANY_STRIDES}},
+    {0},
+};
