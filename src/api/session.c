@@ -75,6 +75,7 @@ lnr_status *lnr_session_create(const lnr_graph *graph, const lnr_options *option
     }
     lnr_graph *copy;
     LNR_TRY(lnr_graph_copy(graph, &copy));
+    LNR_TRY(lnr_graph_hand_over(lnr_onnx_inline_functions(copy), copy, &copy));
     return create(copy, options, session);
 }
 

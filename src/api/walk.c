@@ -43,7 +43,7 @@ const char *lnr_node_operator(const lnr_node *node) {
 }
 
 bool lnr_node_is_supported(const lnr_node *node) {
-    return lnr_op_find(node->op_name) != NULL;
+    return node->function || lnr_op_find(node->op_name);
 }
 
 size_t lnr_node_input_count(const lnr_node *node) {

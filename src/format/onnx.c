@@ -25,7 +25,8 @@ static lnr_status *read_contents(lnr_onnx_scope *scope, lnr_message file, lnr_me
     LNR_TRY(lnr_onnx_keep_extras(scope, LNR_ONNX_MODEL, file,
                                  LNR_FIELD(ONNX_MODEL_IR_VERSION) | LNR_FIELD(ONNX_MODEL_GRAPH),
                                  &scope->graph->model_extras));
-    return lnr_onnx_read_graph(scope, body);
+    LNR_TRY(lnr_onnx_read_graph(scope, body));
+    return scope->model->keeps_extras ? NULL : lnr_onnx_inline_calls(scope->model, scope->graph);
 }
 
 static lnr_status *read_binary(const char *name, lnr_bytes bytes, lnr_onnx_model model,
@@ -38,7 +39,9 @@ static lnr_status *read_binary(const char *name, lnr_bytes bytes, lnr_onnx_model
     }
     graph->opset = lnr_onnx_opset(file);
     model.ir_version = (int64_t)lnr_message_field(file, ONNX_MODEL_IR_VERSION).bits;
-    lnr_status *status = read_contents(&(lnr_onnx_scope){&model, graph}, file, body.content);
+    lnr_status *status = lnr_onnx_list_functions(file, &model.functions);
+    status = status ? status : read_contents(&(lnr_onnx_scope){&model, graph}, file, body.content);
+    lnr_onnx_functions_release(&model.functions);
     if (fault.field) {
         lnr_status_free(status); // Whatever else seemed wrong may follow from the damage.
         return lnr_status_within(lnr_wire_status(&fault, bytes), "%s is damaged", name);

@@ -11,7 +11,7 @@
 
 #include "ir/graph.h"
 
-// A model that is only to run goes without its extras.
+// A model that is only to run goes without its extras, and has the calls of its functions inlined.
 typedef enum lnr_onnx_purpose { LNR_TO_RUN, LNR_TO_HOLD } lnr_onnx_purpose;
 
 // Reads a model as it is written, with its nodes sorted but not checked, so that unknown operators
@@ -22,6 +22,9 @@ LNR_MUST_USE lnr_status *lnr_onnx_read_file(const char *path, lnr_onnx_purpose p
 // The same from memory, which large tensors borrow until the graph is detached.
 LNR_MUST_USE lnr_status *lnr_onnx_read_memory(lnr_bytes bytes, lnr_onnx_purpose purpose,
                                               lnr_graph **graph);
+
+// Inlines the calls in a copy of a graph that was read to be held.
+LNR_MUST_USE lnr_status *lnr_onnx_inline_functions(lnr_graph *graph);
 
 // The element type and the rank in the extras of a value or a port. Either may be unknown.
 lnr_dtype lnr_onnx_declared_type(lnr_bytes extras, int *rank);

@@ -126,15 +126,19 @@ static inline bool lnr_onnx_is_standard(lnr_bytes domain) {
     return domain.size == 0 || lnr_bytes_are(domain, "ai.onnx");
 }
 
-// The version of the standard operator set that a ModelProto imports, or 0.
-static inline int64_t lnr_onnx_opset(lnr_message model) {
+// The version of the standard operator set that a model or a function imports, or 0.
+static inline int64_t lnr_onnx_opset_in(lnr_message owner, uint32_t tag) {
     int64_t opset = 0;
-    for (lnr_field import; lnr_message_seek(&model, ONNX_MODEL_OPSET_IMPORT, &import);) {
+    for (lnr_field import; lnr_message_seek(&owner, tag, &import);) {
         if (lnr_onnx_is_standard(lnr_onnx_string(import.content, ONNX_OPSET_DOMAIN))) {
             opset = (int64_t)lnr_message_field(import.content, ONNX_OPSET_VERSION).bits;
         }
     }
     return opset;
+}
+
+static inline int64_t lnr_onnx_opset(lnr_message model) {
+    return lnr_onnx_opset_in(model, ONNX_MODEL_OPSET_IMPORT);
 }
 
 // One of ONNX's element types, which Lanner may lack.

@@ -174,7 +174,7 @@ static lnr_status *read_output(lnr_onnx_scope *scope, lnr_message info) {
     lnr_value *value;
     LNR_TRY(read_port(scope, info, port));
     LNR_TRY(lnr_status_within(
-        lnr_onnx_resolve(scope, lnr_onnx_string(info, ONNX_VALUE_INFO_NAME), &value),
+        lnr_onnx_resolve_present(scope, lnr_onnx_string(info, ONNX_VALUE_INFO_NAME), &value),
         "the graph's outputs"));
     lnr_use_set(&port->output, value);
     return NULL;
@@ -191,21 +191,6 @@ static lnr_status *read_ports(lnr_onnx_scope *scope, lnr_message graph, uint32_t
     *(inputs ? &scope->graph->inputs : &scope->graph->outputs) = ports;
     for (lnr_field info; count-- && lnr_message_seek(&graph, tag, &info);) {
         LNR_TRY(inputs ? read_input(scope, info.content) : read_output(scope, info.content));
-    }
-    return NULL;
-}
-
-static lnr_status *read_nodes(lnr_onnx_scope *scope, lnr_message graph) {
-    lnr_field field;
-    for (lnr_message rest = graph; lnr_message_seek(&rest, ONNX_GRAPH_NODE, &field);) {
-        LNR_TRY(lnr_onnx_add_node(scope, field.content));
-    }
-    for (lnr_node *node = scope->graph->first;
-         node && lnr_message_seek(&graph, ONNX_GRAPH_NODE, &field); node = node->next) {
-        lnr_status *status = lnr_onnx_connect_node(scope, field.content, node);
-        if (status) {
-            return lnr_node_blame(node, status);
-        }
     }
     return NULL;
 }
@@ -273,7 +258,7 @@ static lnr_status *read_parts(lnr_onnx_scope *scope, lnr_message message) {
     scope->graph->ir_version = scope->model->ir_version;
     LNR_TRY(read_initializers(scope, message));
     LNR_TRY(read_ports(scope, message, ONNX_GRAPH_INPUT));
-    LNR_TRY(read_nodes(scope, message));
+    LNR_TRY(lnr_onnx_read_nodes(scope, message, ONNX_GRAPH_NODE));
     LNR_TRY(read_ports(scope, message, ONNX_GRAPH_OUTPUT));
     LNR_TRY(add_captured_inputs(scope));
     LNR_TRY(list_unused_initializers(scope, message));

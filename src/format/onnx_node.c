@@ -2,8 +2,6 @@
 
 #include "format/onnx_scope.h"
 
-enum { MAX_NESTING = 64 };
-
 // The engine's own operators trust their attributes, so no file may name one.
 static const char reserved_prefix[] = "lanner.";
 
@@ -68,7 +66,7 @@ static lnr_status *check_op_name(const char *name) {
     return NULL;
 }
 
-lnr_status *lnr_onnx_add_node(lnr_onnx_scope *scope, lnr_message message) {
+static lnr_status *add_node(lnr_onnx_scope *scope, lnr_message message) {
     int input_count = 0, output_count = 0;
     LNR_TRY(lnr_onnx_count(message, ONNX_NODE_INPUT, &input_count));
     LNR_TRY(lnr_onnx_count(message, ONNX_NODE_OUTPUT, &output_count));
@@ -82,6 +80,7 @@ lnr_status *lnr_onnx_add_node(lnr_onnx_scope *scope, lnr_message message) {
     node->domain = domain.tag ? lnr_onnx_keep(scope, domain.content.bytes) : NULL;
     lnr_status *status = define_outputs(scope, message, node);
     status = status ? status : check_op_name(node->op_name);
+    status = status ? status : lnr_onnx_find_function(&scope->model->functions, message, node);
     return status ? lnr_node_blame(node, status) : NULL;
 }
 
@@ -132,14 +131,15 @@ static const lnr_dtype *read_type(lnr_onnx_scope *scope, lnr_message type, int64
 // Appends what the subgraph captures to `captures`.
 static lnr_status *read_subgraph(lnr_onnx_scope *scope, lnr_message message, lnr_graph **graph,
                                  lnr_onnx_capture ***captures) {
-    if (scope->depth == MAX_NESTING) {
-        return lnr_fail(LNR_UNSUPPORTED, "graphs are nested more than %d deep", MAX_NESTING);
+    if (scope->depth >= LNR_ONNX_MAX_NESTING) {
+        return lnr_fail(LNR_UNSUPPORTED, "graphs are nested more than %d deep",
+                        LNR_ONNX_MAX_NESTING);
     }
     *graph = lnr_graph_add_subgraph(scope->graph);
     if (!*graph) {
         return lnr_out_of_memory();
     }
-    lnr_onnx_scope inner = {scope->model, *graph, scope, scope->depth + 1};
+    lnr_onnx_scope inner = {scope->model, *graph, scope, scope->depth + 1, scope->call};
     LNR_TRY(lnr_onnx_read_graph(&inner, message));
     if (inner.first_capture) {
         **captures = inner.first_capture;
@@ -186,6 +186,24 @@ static lnr_status *read_value(lnr_onnx_scope *scope, lnr_message message, lnr_at
     }
 }
 
+// Within a function, an attribute may stand for one of the call's. If neither the caller nor the
+// function gives that one, the attribute is left without a name.
+static lnr_status *read_or_follow(lnr_onnx_scope *scope, lnr_message message,
+                                  lnr_attribute *attribute, lnr_onnx_capture ***captures) {
+    lnr_bytes reference = lnr_onnx_string(message, ONNX_ATTRIBUTE_REFERENCE);
+    if (!scope->call || reference.size == 0) {
+        return read_value(scope, message, attribute, captures);
+    }
+    const char *name = lnr_onnx_keep(scope, reference);
+    const lnr_attribute *given = lnr_node_attribute(scope->call->caller, name);
+    if (given) {
+        return lnr_onnx_pass_attribute(scope, given, attribute, captures);
+    }
+    lnr_field fallback = lnr_onnx_find_default(scope->call, name);
+    attribute->name = fallback.tag ? attribute->name : NULL;
+    return fallback.tag ? read_value(scope, fallback.content, attribute, captures) : NULL;
+}
+
 static lnr_status *read_attributes(lnr_onnx_scope *scope, lnr_message message, lnr_node *node,
                                    lnr_map *seen, lnr_onnx_capture **captures) {
     int count = 0;
@@ -203,9 +221,10 @@ static lnr_status *read_attributes(lnr_onnx_scope *scope, lnr_message message, l
             return lnr_out_of_memory();
         }
         lnr_attribute attribute = {.name = name};
-        LNR_TRY(lnr_status_within(read_value(scope, field.content, &attribute, &captures),
+        LNR_TRY(lnr_status_within(read_or_follow(scope, field.content, &attribute, &captures),
                                   "attribute \"%s\"", name));
-        node->attributes[node->attribute_count++] = attribute;
+        node->attributes[node->attribute_count] = attribute;
+        node->attribute_count += attribute.name != NULL;
     }
     return NULL;
 }
@@ -252,7 +271,7 @@ static void append_captured_inputs(lnr_node *node, const lnr_onnx_capture *captu
     }
 }
 
-lnr_status *lnr_onnx_connect_node(lnr_onnx_scope *scope, lnr_message message, lnr_node *node) {
+static lnr_status *connect_node(lnr_onnx_scope *scope, lnr_message message, lnr_node *node) {
     lnr_message rest = message;
     lnr_field name;
     for (int i = 0; i < node->input_count && lnr_message_seek(&rest, ONNX_NODE_INPUT, &name); i++) {
@@ -268,4 +287,17 @@ lnr_status *lnr_onnx_connect_node(lnr_onnx_scope *scope, lnr_message message, ln
     lnr_map_release(&seen);
     append_captured_inputs(node, captures);
     return status || !scope->model->keeps_extras ? status : keep_extras(scope, message, node);
+}
+
+// All nodes are added, with their outputs, before any is connected to its inputs.
+lnr_status *lnr_onnx_read_nodes(lnr_onnx_scope *scope, lnr_message message, uint32_t tag) {
+    lnr_field field;
+    for (lnr_message rest = message; lnr_message_seek(&rest, tag, &field);) {
+        LNR_TRY(add_node(scope, field.content));
+    }
+    for (lnr_node *node = scope->graph->first; node && lnr_message_seek(&message, tag, &field);
+         node = node->next) {
+        LNR_TRY(lnr_node_blame(node, connect_node(scope, field.content, node)));
+    }
+    return NULL;
 }

@@ -24,16 +24,27 @@ lnr_status *lnr_onnx_count(lnr_message message, uint32_t tag, int *count) {
     return NULL;
 }
 
-lnr_status *lnr_onnx_define(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value) {
+// What the name of an absent input leads to.
+static const lnr_value absent;
+
+static lnr_status *bind_name(lnr_onnx_scope *scope, lnr_bytes name, const lnr_value *value) {
     if (name.size == 0) {
         return lnr_fail(LNR_INVALID_GRAPH, "an input or an initializer has no name");
     }
     if (lnr_map_get(&scope->values, name.data, name.size)) {
         return lnr_fail(LNR_INVALID_GRAPH, "\"%.*s\" is defined twice", LNR_BYTES_TEXT(name));
     }
-    *value = lnr_graph_add_value(scope->graph, lnr_onnx_keep(scope, name));
-    bool added = *value && lnr_map_put(&scope->values, name.data, name.size, *value);
+    bool added = value && lnr_map_put(&scope->values, name.data, name.size, (void *)value);
     return added ? NULL : lnr_out_of_memory();
+}
+
+lnr_status *lnr_onnx_define(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value) {
+    *value = lnr_graph_add_value(scope->graph, lnr_onnx_keep(scope, name));
+    return bind_name(scope, name, *value);
+}
+
+lnr_status *lnr_onnx_define_absent(lnr_onnx_scope *scope, lnr_bytes name) {
+    return bind_name(scope, name, &absent);
 }
 
 static lnr_status *capture(lnr_onnx_scope *scope, lnr_bytes name, lnr_value *outer,
@@ -53,6 +64,7 @@ static lnr_status *capture(lnr_onnx_scope *scope, lnr_bytes name, lnr_value *out
 lnr_status *lnr_onnx_resolve(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value) {
     *value = name.size ? lnr_map_get(&scope->values, name.data, name.size) : NULL;
     if (*value) {
+        *value = *value == &absent ? NULL : *value;
         return NULL;
     }
     if (!scope->outer) {
@@ -62,7 +74,14 @@ lnr_status *lnr_onnx_resolve(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **
     }
     lnr_value *outer;
     LNR_TRY(lnr_onnx_resolve(scope->outer, name, &outer));
-    return capture(scope, name, outer, value);
+    return outer ? capture(scope, name, outer, value) : NULL;
+}
+
+lnr_status *lnr_onnx_resolve_present(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value) {
+    LNR_TRY(lnr_onnx_resolve(scope, name, value));
+    return *value ? NULL
+                  : lnr_fail(LNR_INVALID_GRAPH, "\"%.*s\" is an input that the call leaves out",
+                             LNR_BYTES_TEXT(name));
 }
 
 lnr_status *lnr_onnx_read_tensor(lnr_onnx_scope *scope, lnr_message message, bool sparse,

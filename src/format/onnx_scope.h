@@ -6,11 +6,27 @@
 #include "format/onnx_fields.h"
 #include "format/tensor_proto.h"
 
+#define LNR_ONNX_MAX_NESTING 64
+
+// A model's own functions. All zeros is none.
+typedef struct lnr_onnx_functions {
+    lnr_arena arena;
+    lnr_message *each;
+    lnr_map by_key;
+} lnr_onnx_functions;
+
+// The call for which a function is being read.
+typedef struct lnr_onnx_call {
+    const lnr_node *caller;
+    lnr_message function;
+} lnr_onnx_call;
+
 // What holds for all graphs of a model.
 typedef struct lnr_onnx_model {
     int64_t ir_version;
     lnr_tensor_source source;
     bool keeps_extras;
+    lnr_onnx_functions functions;
 } lnr_onnx_model;
 
 // A value of an enclosing graph that a subgraph reads, and the input that stands for it inside.
@@ -19,13 +35,14 @@ typedef struct lnr_onnx_capture {
     struct lnr_onnx_capture *next;
 } lnr_onnx_capture;
 
-// Set the first four fields, and leave the rest zero.
+// Set the first five fields, and leave the rest zero.
 typedef struct lnr_onnx_scope {
     const lnr_onnx_model *model;
     lnr_graph *graph;
     struct lnr_onnx_scope *outer; // NULL for the model's own graph.
     int depth;
-    lnr_map values; // By name.
+    const lnr_onnx_call *call; // NULL outside functions.
+    lnr_map values;            // By name.
     lnr_onnx_capture *first_capture, *last_capture;
     int capture_count;
 } lnr_onnx_scope;
@@ -39,8 +56,14 @@ LNR_MUST_USE lnr_status *lnr_onnx_count(lnr_message message, uint32_t tag, int *
 // Makes the value for a name, which must be new in this graph.
 LNR_MUST_USE lnr_status *lnr_onnx_define(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value);
 
-// Finds the value for a name, and captures it if it belongs to an enclosing graph.
+// Makes a name stand for an optional input that a function's caller has left out.
+LNR_MUST_USE lnr_status *lnr_onnx_define_absent(lnr_onnx_scope *scope, lnr_bytes name);
+
+// Finds the value for a name, and captures it if it belongs to an enclosing graph. For one that is
+// absent, the first gives NULL and the second fails.
 LNR_MUST_USE lnr_status *lnr_onnx_resolve(lnr_onnx_scope *scope, lnr_bytes name, lnr_value **value);
+LNR_MUST_USE lnr_status *lnr_onnx_resolve_present(lnr_onnx_scope *scope, lnr_bytes name,
+                                                  lnr_value **value);
 
 // Reads a tensor into the graph, and counts it among the model's weights.
 LNR_MUST_USE lnr_status *lnr_onnx_read_tensor(lnr_onnx_scope *scope, lnr_message message,
@@ -52,11 +75,31 @@ lnr_dtype lnr_onnx_read_type(lnr_message type, lnr_contents *contents);
 // Fills the scope's empty graph from a GraphProto.
 LNR_MUST_USE lnr_status *lnr_onnx_read_graph(lnr_onnx_scope *scope, lnr_message message);
 
-// Nodes may come in any order, so all are added, with their outputs, before any is connected to its
-// inputs and given its attributes.
-LNR_MUST_USE lnr_status *lnr_onnx_add_node(lnr_onnx_scope *scope, lnr_message message);
-LNR_MUST_USE lnr_status *lnr_onnx_connect_node(lnr_onnx_scope *scope, lnr_message message,
-                                               lnr_node *node);
+// Adds the nodes that are the message's fields with this tag. They may come in any order.
+LNR_MUST_USE lnr_status *lnr_onnx_read_nodes(lnr_onnx_scope *scope, lnr_message message,
+                                             uint32_t tag);
+
+// Functions ---------------------------------------------------------------------------------------
+
+// Release the list even if this fails.
+LNR_MUST_USE lnr_status *lnr_onnx_list_functions(lnr_message model, lnr_onnx_functions *functions);
+void lnr_onnx_functions_release(lnr_onnx_functions *functions);
+
+// Sets the node's `function` from its NodeProto. An operator of Lanner's own comes first.
+LNR_MUST_USE lnr_status *lnr_onnx_find_function(const lnr_onnx_functions *functions,
+                                                lnr_message message, lnr_node *node);
+
+// The AttributeProto that the function has as a default, or a field without a tag.
+lnr_field lnr_onnx_find_default(const lnr_onnx_call *call, const char *name);
+
+// Gives an attribute within a function the value of one of the caller's. Appends what a subgraph
+// captures to `captures`.
+LNR_MUST_USE lnr_status *lnr_onnx_pass_attribute(lnr_onnx_scope *scope, const lnr_attribute *given,
+                                                 lnr_attribute *attribute,
+                                                 lnr_onnx_capture ***captures);
+
+// Replaces every call, in the graph and in its subgraphs.
+LNR_MUST_USE lnr_status *lnr_onnx_inline_calls(const lnr_onnx_model *model, lnr_graph *graph);
 
 // Extras ------------------------------------------------------------------------------------------
 

@@ -199,6 +199,22 @@ void lnr_graph_inline(lnr_graph *subgraph, lnr_node *before, lnr_value *const *i
     subgraph->first = subgraph->last = NULL;
 }
 
+void lnr_node_give_way(lnr_node *node, lnr_graph *subgraph) {
+    for (int i = 0; i < subgraph->output_count; i++) {
+        lnr_value_replace(node->outputs[i], subgraph->outputs[i].output.value);
+        lnr_use_set(&subgraph->outputs[i].output, NULL);
+    }
+}
+
+int lnr_node_first_capture(const lnr_node *node, const lnr_graph *subgraph) {
+    int first = node->input_count - node->capture_count;
+    for (const lnr_attribute *each = node->attributes;
+         each->kind != LNR_ATTRIBUTE_GRAPH || each->graph != subgraph; each++) {
+        first += each->kind == LNR_ATTRIBUTE_GRAPH ? each->graph->capture_count : 0;
+    }
+    return first;
+}
+
 lnr_node *lnr_node_following(const lnr_node *node) {
     lnr_node *next = node->next;
     while (next && next->removed) {

@@ -65,6 +65,7 @@ struct lnr_node {
     bool upgraded;      // It is in its operator's newest form, whatever its opset.
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
+    int function;       // The number, from 1, of the model's function that it calls, or 0.
     lnr_node *previous, *next;
     const char *domain;         // As the file spells it, or NULL.
     int capture_count;          // Of its last inputs, which are there only for its subgraphs.
@@ -193,6 +194,12 @@ void lnr_node_remove(lnr_node *node);
 // graph that owns it. They read `inputs` in the place of the subgraph's inputs. Afterwards the
 // subgraph's output ports lead to values of the outer graph, until the caller clears them.
 void lnr_graph_inline(lnr_graph *subgraph, lnr_node *before, lnr_value *const *inputs);
+
+// After that, points every use of the node's outputs at the subgraph's, and clears those ports.
+void lnr_node_give_way(lnr_node *node, lnr_graph *subgraph);
+
+// The position among the node's inputs of the first value that one of its subgraphs captures.
+int lnr_node_first_capture(const lnr_node *node, const lnr_graph *subgraph);
 
 // The next node that is still in the graph, also after one that has just been removed.
 lnr_node *lnr_node_following(const lnr_node *node);

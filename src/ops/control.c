@@ -61,15 +61,6 @@ lnr_status *lnr_control_of(const lnr_node *node, lnr_control *control) {
     return NULL;
 }
 
-int lnr_first_capture(const lnr_node *node, const lnr_graph *subgraph) {
-    int first = node->input_count - node->capture_count;
-    for (const lnr_attribute *each = node->attributes;
-         each->kind != LNR_ATTRIBUTE_GRAPH || each->graph != subgraph; each++) {
-        first += each->kind == LNR_ATTRIBUTE_GRAPH ? each->graph->capture_count : 0;
-    }
-    return first;
-}
-
 int64_t lnr_control_setting(const lnr_node *node, const char *name, int index) {
     lnr_ints list = lnr_node_ints(node, name);
     return index < list.count ? list.items[index] : 0;
@@ -106,7 +97,7 @@ lnr_status *lnr_control_input_type(const lnr_node *node, const lnr_control *cont
         return NULL;
     }
     int source = index < declared ? control->controls + operand
-                                  : lnr_first_capture(node, subgraph) + index - declared;
+                                  : lnr_node_first_capture(node, subgraph) + index - declared;
     *type = lnr_node_input(node, source)->type;
     if (index >= declared || lnr_node_is(node, "Loop")) {
         return NULL;
@@ -125,7 +116,7 @@ lnr_status *lnr_control_input_type(const lnr_node *node, const lnr_control *cont
 // What a subgraph's size is outside it: an integer, or a size of a value that it captures.
 static lnr_dim outer_size(const lnr_infer *infer, const lnr_graph *subgraph, lnr_dim size) {
     const lnr_port *captures = subgraph->inputs + subgraph->input_count - subgraph->capture_count;
-    const lnr_type *const *outer = infer->inputs + lnr_first_capture(infer->node, subgraph);
+    const lnr_type *const *outer = infer->inputs + lnr_node_first_capture(infer->node, subgraph);
     for (int i = 0; infer->dims && size.expr && i < subgraph->capture_count; i++) {
         const lnr_type *inner = &captures[i].input->type;
         for (int axis = 0; inner->rank == outer[i]->rank && axis < inner->rank; axis++) {

@@ -22,9 +22,6 @@ typedef struct lnr_control {
 // Counts the parts of a checked node, and refuses one whose subgraphs have other numbers of them.
 LNR_MUST_USE lnr_status *lnr_control_of(const lnr_node *node, lnr_control *control);
 
-// The position among the node's inputs of a subgraph's first capture.
-int lnr_first_capture(const lnr_node *node, const lnr_graph *subgraph);
-
 // Item `index` of an attribute that lists an axis or a direction for each, or else 0.
 int64_t lnr_control_setting(const lnr_node *node, const char *name, int index);
 

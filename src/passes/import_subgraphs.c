@@ -22,16 +22,13 @@ static void inline_branch(lnr_editor *editor, lnr_node *node, lnr_graph *branch)
         lnr_free(captures);
         return;
     }
-    for (int i = 0, first = lnr_first_capture(node, branch); i < branch->capture_count; i++) {
+    for (int i = 0, first = lnr_node_first_capture(node, branch); i < branch->capture_count; i++) {
         captures[i] = lnr_node_input(node, first + i);
     }
     lnr_graph_drop_unused_initializers(branch);
     lnr_graph_inline(branch, node, captures);
     lnr_free(captures);
-    for (int i = 0; i < branch->output_count; i++) {
-        lnr_value_replace(node->outputs[i], branch->outputs[i].output.value);
-        lnr_use_set(&branch->outputs[i].output, NULL);
-    }
+    lnr_node_give_way(node, branch);
 }
 
 static bool take_known_branch(lnr_editor *editor, lnr_node *node) {
@@ -72,7 +69,7 @@ static lnr_status *hand_down(lnr_value *outer, lnr_value *inner) {
 }
 
 static void sink_constants(lnr_editor *editor, lnr_node *node, lnr_graph *subgraph) {
-    int first = lnr_first_capture(node, subgraph), count = subgraph->capture_count, kept = 0;
+    int first = lnr_node_first_capture(node, subgraph), count = subgraph->capture_count, kept = 0;
     lnr_port *ports = subgraph->inputs + subgraph->input_count - count;
     for (int i = 0; first + i < node->input_count; i++) {
         lnr_value *outer = lnr_node_input(node, first + i);

@@ -22,7 +22,7 @@ static lnr_status *build_all(lnr_preparation *preparation, bodies *built) {
     for (const lnr_attribute *each = node->attributes;
          each < node->attributes + node->attribute_count; each++) {
         if (each->kind == LNR_ATTRIBUTE_GRAPH) {
-            next->first_capture = lnr_first_capture(node, each->graph);
+            next->first_capture = lnr_node_first_capture(node, each->graph);
             LNR_TRY(lnr_status_within(lnr_program_build(&next++->program, each->graph,
                                                         preparation->backend, preparation->threads),
                                       "%s", each->name));
