@@ -1,5 +1,7 @@
 // Convolutions: Conv, ConvTranspose, ConvInteger, and the engine's own with channels last.
 
+#include "ops/conv.h"
+
 #include <inttypes.h>
 
 #include "ops/families.h"
@@ -50,7 +52,7 @@ static lnr_dim *output_channels(const lnr_infer *infer) {
     return &output->shape[lnr_window_channel_axis(infer->node, output->rank)];
 }
 
-static lnr_status *infer_without_bias(lnr_infer *infer) {
+lnr_status *lnr_infer_convolution(lnr_infer *infer) {
     const lnr_type *input = infer->inputs[0], *weights = infer->inputs[1];
     if (input->rank != weights->rank) {
         return lnr_refuse("the input has the shape %s, but the weights, %s, are for rank %d",
@@ -77,7 +79,7 @@ static lnr_status *infer_without_bias(lnr_infer *infer) {
 }
 
 static lnr_status *infer_conv(lnr_infer *infer) {
-    LNR_TRY(infer_without_bias(infer));
+    LNR_TRY(lnr_infer_convolution(infer));
     const lnr_type *bias = infer->inputs[LNR_BIAS_INPUT];
     lnr_dim *channels = output_channels(infer);
     LNR_TRY(lnr_infer_vector(infer, LNR_BIAS_INPUT, *channels, "output channel"));
@@ -88,7 +90,7 @@ static lnr_status *infer_conv(lnr_infer *infer) {
 }
 
 static lnr_status *infer_conv_integer(lnr_infer *infer) {
-    LNR_TRY(infer_without_bias(infer));
+    LNR_TRY(lnr_infer_convolution(infer));
     LNR_TRY(lnr_infer_scalar(infer, LNR_FIRST_ZERO_POINT));
     return lnr_infer_scalar_or_vector(infer, LNR_SECOND_ZERO_POINT, *output_channels(infer),
                                       "output channel");

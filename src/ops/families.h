@@ -30,6 +30,8 @@ extern const lnr_op lnr_recurrent_ops[];
 extern const lnr_op lnr_pool_ops[];
 extern const lnr_op lnr_normalize_ops[];
 extern const lnr_op lnr_resize_ops[];
+extern const lnr_op lnr_sample_ops[];
+extern const lnr_op lnr_patches_ops[];
 extern const lnr_op lnr_search_ops[];
 extern const lnr_op lnr_attention_ops[];
 extern const lnr_op lnr_flex_attention_ops[];

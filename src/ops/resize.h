@@ -61,4 +61,11 @@ bool lnr_resize_source(const lnr_resize *resize, int axis, int64_t position, dou
 // The input position that the nearest mode copies, or -1 for the extrapolation value.
 int64_t lnr_resize_nearest(const lnr_resize *resize, int axis, int64_t position);
 
+// Keys' cubic at a distance `x` of at least 0, factored so that it is exactly 0 at other samples.
+static inline double lnr_cubic_weight(double x, double a) {
+    return x <= 1  ? (x - 1) * (((a + 2) * x - 1) * x - 1)
+           : x < 2 ? a * (x - 1) * (x - 2) * (x - 2)
+                   : 0;
+}
+
 #endif

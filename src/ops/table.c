@@ -29,6 +29,8 @@ static const lnr_op *const families[] = {
     lnr_recurrent_ops,
     lnr_normalize_ops,
     lnr_resize_ops,
+    lnr_sample_ops,
+    lnr_patches_ops,
     lnr_search_ops,
     lnr_attention_ops,
     lnr_flex_attention_ops,

@@ -19,11 +19,13 @@ typedef struct settings {
 } settings;
 
 int lnr_window_channel_axis(const lnr_node *node, int rank) {
-    return strncmp(node->op_name, "lanner.", strlen("lanner.")) == 0 ? rank - 1 : 1;
+    bool is_own = strncmp(node->op_name, "lanner.", strlen("lanner.")) == 0;
+    return is_own && !lnr_node_is(node, "lanner.DeformedPatches") ? rank - 1 : 1;
 }
 
 bool lnr_window_is_transposed(const lnr_node *node) {
-    return lnr_node_is(node, "ConvTranspose") || lnr_node_is(node, "lanner.ConvTranspose");
+    return lnr_node_is(node, "ConvTranspose") || lnr_node_is(node, "lanner.ConvTranspose") ||
+           lnr_node_is(node, "MaxUnpool");
 }
 
 lnr_status *lnr_window_upgrade(lnr_node *node, int64_t opset) {
@@ -42,7 +44,8 @@ static settings settings_of(const lnr_node *node, int rank) {
         .first_axis = lnr_window_channel_axis(node, rank) == 1 ? 2 : 1,
         .transposed = lnr_window_is_transposed(node),
         .ceil_mode = lnr_node_int(node, "ceil_mode") != 0,
-        .padding = lnr_node_attribute(node, "auto_pad") ? lnr_node_choice(node, "auto_pad") : VALID,
+        .padding =
+            lnr_node_attribute(node, "auto_pad") ? lnr_node_choice(node, "auto_pad") : EXPLICIT,
         .kernel = lnr_node_ints(node, "kernel_shape"),
         .strides = lnr_node_ints(node, "strides"),
         .dilations = lnr_node_ints(node, "dilations"),

@@ -26,7 +26,8 @@ typedef struct lnr_window {
 // The most that a stride, a pad, the reach of a dilated kernel or the count of its taps may be.
 #define LNR_MAX_WINDOW ((int64_t)1 << 30)
 
-// Where the channels are in the node's input and output: last if it is one of the engine's own.
+// Where the channels are in the node's input and output: last in the engine's own convolutions
+// and pools.
 int lnr_window_channel_axis(const lnr_node *node, int rank);
 
 bool lnr_window_is_transposed(const lnr_node *node);

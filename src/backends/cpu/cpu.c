@@ -16,6 +16,7 @@ extern const lnr_kernel lnr_cpu_elementwise_kernels[];
 extern const lnr_kernel lnr_cpu_normalize_kernels[];
 extern const lnr_kernel lnr_cpu_reduce_kernels[];
 extern const lnr_kernel lnr_cpu_search_kernels[];
+extern const lnr_kernel lnr_cpu_sample_kernels[];
 extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_move_kernels[];
 extern const lnr_kernel lnr_cpu_attention_kernels[];
@@ -34,6 +35,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_normalize_kernels,
     lnr_cpu_reduce_kernels,
     lnr_cpu_search_kernels,
+    lnr_cpu_sample_kernels,
     lnr_cpu_suppress_kernels,
     lnr_cpu_move_kernels,
     lnr_cpu_attention_kernels,

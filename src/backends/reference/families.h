@@ -34,6 +34,8 @@ extern const lnr_kernel lnr_reference_attention_kernels[];
 extern const lnr_kernel lnr_reference_cache_kernels[];
 extern const lnr_kernel lnr_reference_stateful_kernels[];
 extern const lnr_kernel lnr_reference_feed_forward_kernels[];
+extern const lnr_kernel lnr_reference_sample_kernels[];
+extern const lnr_kernel lnr_reference_patches_kernels[];
 
 // The activation that ends a fused operator, on one number.
 double lnr_reference_activate(lnr_activation activation, double x);

@@ -34,6 +34,8 @@ static const lnr_kernel *const families[] = {
     lnr_reference_cache_kernels,
     lnr_reference_stateful_kernels,
     lnr_reference_feed_forward_kernels,
+    lnr_reference_sample_kernels,
+    lnr_reference_patches_kernels,
     NULL,
 };
 // clang-format on

@@ -94,14 +94,9 @@ static struct filter filter_of(const lnr_node *node, const lnr_resize *resize, i
 }
 
 static double weight_at(const struct filter *filter, double distance) {
-    double x = fabs(distance) * filter->stretch, a = filter->cubic_a;
-    if (filter->resize->mode == LNR_RESIZE_LINEAR) {
-        return fmax(0, 1 - x);
-    }
-    // Keys' cubic, factored so that it is exactly 0 at the other samples.
-    return x <= 1  ? (x - 1) * (((a + 2) * x - 1) * x - 1)
-           : x < 2 ? a * (x - 1) * (x - 2) * (x - 2)
-                   : 0;
+    double x = fabs(distance) * filter->stretch;
+    return filter->resize->mode == LNR_RESIZE_LINEAR ? fmax(0, 1 - x)
+                                                     : lnr_cubic_weight(x, filter->cubic_a);
 }
 
 // Fills in the taps of one output position, which start as zeros.
