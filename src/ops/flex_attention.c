@@ -64,7 +64,7 @@ static lnr_value *modify(lnr_expansion *expansion, const char *name, lnr_value *
         return NULL;
     }
     inputs[0] = value;
-    for (int i = 0, first = lnr_first_capture(node, graph); i < graph->capture_count; i++) {
+    for (int i = 0, first = lnr_node_first_capture(node, graph); i < graph->capture_count; i++) {
         inputs[1 + i] = lnr_node_input(node, first + i);
     }
     lnr_graph_inline(graph, node, inputs);
