@@ -30,7 +30,7 @@ else()
     add_library(lanner_static STATIC)
     target_link_libraries(lanner_static PRIVATE $<BUILD_INTERFACE:lanner_objects>)
 endif()
-target_link_libraries(lanner_static INTERFACE m Threads::Threads)
+target_link_libraries(lanner_static INTERFACE m Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(lanner_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
 
 foreach(library lanner_shared lanner_static)

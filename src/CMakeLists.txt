@@ -25,7 +25,8 @@ function(lanner_add_ukernels name header)
 endfunction()
 
 lanner_add_objects(lanner_objects ${sources})
-target_link_libraries(lanner_objects PUBLIC m Threads::Threads)
+target_link_libraries(lanner_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+include(${PROJECT_SOURCE_DIR}/cmake/optional.cmake)
 
 function(lanner_add_isa isa)
     lanner_add_ukernels(${isa} ${isa} ${ARGN})

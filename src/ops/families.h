@@ -43,5 +43,15 @@ extern const lnr_op lnr_contrib_fusion_ops[];
 extern const lnr_op lnr_contrib_norm_ops[];
 extern const lnr_op lnr_contrib_attention_ops[];
 extern const lnr_op lnr_contrib_group_attention_ops[];
+extern const lnr_op lnr_lookup_ops[];
+extern const lnr_op lnr_ml_score_ops[];
+extern const lnr_op lnr_ml_forest_ops[];
+extern const lnr_op lnr_ml_tree_ops[];
+extern const lnr_op lnr_ml_linear_ops[];
+extern const lnr_op lnr_ml_feature_ops[];
+extern const lnr_op lnr_ml_category_ops[];
+extern const lnr_op lnr_string_ops[];
+extern const lnr_op lnr_ngram_ops[];
+extern const lnr_op lnr_decode_ops[];
 
 #endif

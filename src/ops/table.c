@@ -42,6 +42,16 @@ static const lnr_op *const families[] = {
     lnr_contrib_norm_ops,
     lnr_contrib_attention_ops,
     lnr_contrib_group_attention_ops,
+    lnr_lookup_ops,
+    lnr_ml_score_ops,
+    lnr_ml_forest_ops,
+    lnr_ml_tree_ops,
+    lnr_ml_linear_ops,
+    lnr_ml_feature_ops,
+    lnr_ml_category_ops,
+    lnr_string_ops,
+    lnr_ngram_ops,
+    lnr_decode_ops,
 };
 // clang-format on
 

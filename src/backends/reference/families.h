@@ -36,6 +36,10 @@ extern const lnr_kernel lnr_reference_stateful_kernels[];
 extern const lnr_kernel lnr_reference_feed_forward_kernels[];
 extern const lnr_kernel lnr_reference_sample_kernels[];
 extern const lnr_kernel lnr_reference_patches_kernels[];
+extern const lnr_kernel lnr_reference_predict_kernels[];
+extern const lnr_kernel lnr_reference_category_kernels[];
+extern const lnr_kernel lnr_reference_string_kernels[];
+extern const lnr_kernel lnr_reference_decode_kernels[];
 
 // The activation that ends a fused operator, on one number.
 double lnr_reference_activate(lnr_activation activation, double x);

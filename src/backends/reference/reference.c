@@ -36,6 +36,10 @@ static const lnr_kernel *const families[] = {
     lnr_reference_feed_forward_kernels,
     lnr_reference_sample_kernels,
     lnr_reference_patches_kernels,
+    lnr_reference_predict_kernels,
+    lnr_reference_category_kernels,
+    lnr_reference_string_kernels,
+    lnr_reference_decode_kernels,
     NULL,
 };
 // clang-format on
