@@ -16,3 +16,6 @@ target_link_libraries(classify_static PRIVATE lanner::static)
 
 add_executable(build_network build_network.c)
 target_link_libraries(build_network PRIVATE lanner::lanner)
+
+add_executable(own_operator own_operator.c)
+target_link_libraries(own_operator PRIVATE lanner::lanner)

@@ -200,8 +200,9 @@ LNR_API size_t lnr_node_output_count(const lnr_node *node);
 LNR_API lnr_value *lnr_node_output_at(const lnr_node *node, size_t index);
 
 // The attributes as they were given, without defaults. Their tensors and graphs are only for
-// reading.
+// reading. A name that the node lacks gives NULL.
 LNR_API const lnr_attribute *lnr_node_attribute_at(const lnr_node *node, size_t index);
+LNR_API const lnr_attribute *lnr_node_find_attribute(const lnr_node *node, const char *name);
 
 // A name that is unique in the graph. One that Lanner made up changes if the value becomes an
 // output.

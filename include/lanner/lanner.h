@@ -41,6 +41,7 @@ typedef enum lnr_code {
     LNR_INVALID_GRAPH = 5, // The model breaks a rule of ONNX.
     LNR_UNSUPPORTED = 6,   // The model is valid, but needs something that Lanner lacks.
     LNR_OUT_OF_MEMORY = 7,
+    LNR_OPERATOR_FAILED = 8, // An operator that the caller added gave up, or broke its contract.
 } lnr_code;
 
 LNR_API lnr_code lnr_status_code(const lnr_status *status);

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, SupportsIndex, TypeAlias, final
+from typing import TYPE_CHECKING, Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
 
@@ -18,6 +19,21 @@ if TYPE_CHECKING:
 _Operand: TypeAlias = "Dim | SupportsIndex"
 
 
+class RuleCall:
+    """Stands for the graph in one call of a user's shape rule, whose sizes end with the call."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self.has_ended = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self.has_ended = True
+
+
 @final
 class Dim:
     """A symbolic size, from `Graph.dims` or a value's shape. Integer results are plain ints."""
@@ -25,7 +41,7 @@ class Dim:
     __slots__ = ("_graph", "_raw")
     __module__ = "lanner"
     __array_ufunc__ = None  # NumPy's integers then leave their arithmetic with a Dim to it.
-    _graph: Graph
+    _graph: Graph | RuleCall
     _raw: RawDim
 
     def __init__(self) -> None:
@@ -84,7 +100,7 @@ class Dim:
         return hash(str(self))
 
     def __repr__(self) -> str:
-        return _native.dim_format(self._raw)
+        return "?" if _has_ended(self._graph) else _native.dim_format(self._raw)
 
 
 _OPERANDS = (Dim, int, np.integer)
@@ -100,7 +116,11 @@ def _remainder(a: RawDim, b: RawDim) -> RawDim:
     return _native.dim_sub(a, _native.dim_mul(_divide(a, b), b))
 
 
-def from_raw(graph: Graph, raw: RawDim) -> Dim | int:
+def _has_ended(graph: Graph | RuleCall) -> bool:
+    return isinstance(graph, RuleCall) and graph.has_ended
+
+
+def from_raw(graph: Graph | RuleCall, raw: RawDim) -> Dim | int:
     """Wrap a size of `graph`."""
     if raw[1] is None:
         return raw[0]
@@ -109,10 +129,12 @@ def from_raw(graph: Graph, raw: RawDim) -> Dim | int:
     return dim
 
 
-def to_raw(graph: Graph, size: object) -> RawDim:
+def to_raw(graph: Graph | RuleCall, size: object) -> RawDim:
     """Unwrap an integer or a size of `graph`."""
     if not isinstance(size, Dim):
         return to_integer(size, "an integer or a Dim"), None
+    if _has_ended(size._graph):
+        raise InvalidGraph("a size cannot be used after the shape rule that got it has returned")
     if size._graph is not graph:
         raise InvalidGraph(f"the size {size} belongs to another graph")
     return size._raw

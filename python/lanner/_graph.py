@@ -21,7 +21,7 @@ from lanner._plain import blame, encode_text, mismatch, to_integer, to_tensor
 from lanner._value import Node, Operand, Value
 
 if TYPE_CHECKING:
-    from lanner._native import GraphHandle, RawDim
+    from lanner._native import GraphHandle, RawDim, RawOperator
 
 _Path: TypeAlias = str | os.PathLike[str] | os.PathLike[bytes]
 _Values: TypeAlias = Value | str | Iterable[Value | str]
@@ -280,7 +280,7 @@ class Snapshot:
         self._graph = graph
         self._ports: tuple[list[Value], list[Value]] | None = None
 
-    def prepare(self, settings: dict[str, str]) -> _native.Session:
+    def prepare(self, settings: dict[str, str], operators: list[RawOperator]) -> _native.Session:
         """Make the engine's session. The first call fixes the moment."""
         graph = self._graph
         with graph._whole():
@@ -289,7 +289,7 @@ class Snapshot:
             # A graph only grows, so what lies between its earlier ports is still what it was.
             if ports != self._ports:
                 graph = graph.extract(*self._ports)
-            return _native.Session(graph._handle, settings)
+            return _native.Session(graph._handle, settings, operators)
 
 
 def _input_rank(rank: object, sizes: list[RawDim] | None) -> int:

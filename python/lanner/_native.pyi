@@ -18,14 +18,25 @@ RawDim: TypeAlias = tuple[int, int | None]
 # A name, an `lnr_attribute_kind`, and a value of that kind.
 RawAttribute: TypeAlias = tuple[bytes, int, object]
 
+# A name, whether it is sized by data, and an object with the methods of `_operators.UserOperator`.
+RawOperator: TypeAlias = tuple[bytes, bool, object]
+
 _Result = TypeVar("_Result")
 
 VERSION: str
 
 @final
 class Session:
-    def __new__(cls, model: str | bytes | GraphHandle, settings: dict[str, str]) -> Self:
-        """Load a path, a model's bytes or a graph, with the settings of `lnr_options_set`."""
+    def __new__(
+        cls,
+        model: str | bytes | GraphHandle,
+        settings: dict[str, str],
+        operators: list[RawOperator],
+    ) -> Self:
+        """Load a path, a model's bytes or a graph, with the settings of `lnr_options_set`.
+
+        The caller keeps the operators alive, so that a cycle through them can be collected.
+        """
 
     def inputs(self) -> list[_Port]: ...
     def outputs(self) -> list[_Port]: ...

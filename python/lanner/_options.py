@@ -2,7 +2,10 @@
 
 import enum
 import operator
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
+
+from lanner._operators import UserOperator
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -53,6 +56,7 @@ class SessionOptions:
 
     def __init__(self) -> None:
         self._entries: dict[str, str] = {}
+        self._operators: tuple[UserOperator, ...] = ()
 
     def __setattr__(self, name: str, value: object) -> None:
         """Refuse a misspelt option or a wrong type on the line that sets it."""
@@ -64,6 +68,26 @@ class SessionOptions:
         duplicate = object.__new__(type(self))
         vars(duplicate).update(vars(self), _entries=dict(self._entries))
         return duplicate
+
+    def add_operator(
+        self,
+        name: str,
+        rule: Callable[..., Any],
+        kernel: Callable[..., Any],
+        *,
+        sized_by_data: bool = False,
+    ) -> None:
+        """Add an operator of your own, such as "com.example.Repeat", to later sessions.
+
+        Both functions take a node's inputs by position and its attributes by keyword. `rule` takes
+        and gives (dtype, shape) pairs, and `kernel` arrays. With `sized_by_data`, the rule may give
+        None for the sizes that only the kernel can tell.
+        """
+        if not isinstance(name, str) or not callable(rule) or not callable(kernel):
+            raise TypeError(
+                f"an operator is a name and two functions, but got {(name, rule, kernel)!r}"
+            )
+        self._operators += (UserOperator(name, rule, kernel, bool(sized_by_data)),)
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
         """Store a setting. No key has an effect."""

@@ -68,10 +68,11 @@ class InferenceSession:
 
     def _load(self, provider: str) -> None:
         settings = engine_settings(self._options) | {"device": DEVICES[provider]}
+        operators = [operator.raw() for operator in self._options._operators]
         if isinstance(self._model, Snapshot):
-            self._engine = self._model.prepare(settings)
+            self._engine = self._model.prepare(settings, operators)
         else:
-            self._engine = _native.Session(self._model, settings)
+            self._engine = _native.Session(self._model, settings, operators)
         inputs = self._engine.inputs()
         self._input_types = {name: levels for name, levels, _, _ in inputs}
         self._inputs = [NodeArg(*port[:3]) for port in inputs if not port[3]]

@@ -35,7 +35,7 @@ static PyObject *tensor_wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return capsule;
 }
 
-static int to_tensor(PyObject *object, void *result) {
+int to_tensor(PyObject *object, void *result) {
     lnr_tensor *tensor = PyCapsule_GetPointer(object, tensor_capsule);
     *(lnr_tensor **)result = tensor;
     return tensor != NULL;

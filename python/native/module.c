@@ -13,7 +13,25 @@ PyObject *import_attribute(const char *module, const char *name) {
     return attribute;
 }
 
+// Raises the exception of a user's function again, with a note that names the node.
+static bool raise_callback_error(const lnr_status *status) {
+    PyObject *error = take_callback_error();
+    bool is_cause = error && lnr_status_code(status) == LNR_OPERATOR_FAILED;
+    if (is_cause) {
+        PyObject *note = decode_name(lnr_status_message(status));
+        Py_XDECREF(note ? PyObject_CallMethod(error, "add_note", "N", note) : NULL);
+        PyErr_Clear();
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    }
+    Py_XDECREF(error);
+    return is_cause;
+}
+
 PyObject *raise_status(lnr_status *status, const char *input) {
+    if (raise_callback_error(status)) {
+        lnr_status_free(status);
+        return NULL;
+    }
     PyObject *class = PyObject_CallFunction(class_for_code, "i", (int)lnr_status_code(status));
     // "%s" replaces what is not UTF-8, which a path or a name from a file may be.
     if (class && input) {

@@ -72,6 +72,9 @@ bool results_initialize(void);
 // Arrays of numbers are writable, and lie in the tensor's memory.
 PyObject *from_new_tensor(lnr_tensor *tensor);
 
+// Makes an array of a copy. Gives None for NULL, or for a type that tensors cannot hold.
+PyObject *from_borrowed_tensor(const lnr_tensor *tensor);
+
 PyObject *from_string(lnr_string string);
 
 // session.c ---------------------------------------------------------------------------------------
@@ -90,6 +93,14 @@ extern PyType_Spec session_spec;
 // The methods `run` and `profile`, as _native.pyi describes them.
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 PyObject *session_profile(PyObject *self, PyObject *feeds);
+
+// operators.c -------------------------------------------------------------------------------------
+
+// Adds a list of operators as _native.pyi describes it, or raises and returns false.
+bool add_operators(lnr_options *options, PyObject *operators);
+
+// Gives the caller the exception with which this thread's last rule or kernel ended, or NULL.
+PyObject *take_callback_error(void);
 
 // handles.c ---------------------------------------------------------------------------------------
 //
@@ -119,6 +130,8 @@ PyObject *from_status(lnr_status *status);
 void append(PyObject **list, PyObject *item);
 
 // graph.c, build.c, walk.c and dims.c -------------------------------------------------------------
+
+converter to_tensor; // From the capsule that `tensor_wrap` gives.
 
 // The module's functions, as _native.pyi describes them.
 extern PyMethodDef graph_functions[], build_functions[], walk_functions[], dim_functions[];

@@ -201,6 +201,24 @@ PyObject *from_new_tensor(lnr_tensor *tensor) {
     return value;
 }
 
+PyObject *from_borrowed_tensor(const lnr_tensor *tensor) {
+    size_t element_size = tensor ? lnr_dtype_size(lnr_tensor_dtype(tensor)) : 0;
+    if (!element_size) {
+        return Py_NewRef(Py_None);
+    }
+    lnr_tensor *copy;
+    lnr_status *status = lnr_tensor_create(lnr_tensor_dtype(tensor), lnr_tensor_rank(tensor),
+                                           lnr_tensor_shape(tensor), &copy);
+    if (status) {
+        return raise_status(status, NULL);
+    }
+    size_t size = lnr_tensor_count(copy) * element_size;
+    if (size) {
+        memcpy(lnr_tensor_data(copy), lnr_tensor_data(tensor), size);
+    }
+    return from_new_tensor(copy);
+}
+
 bool results_initialize(void) {
     storage_type = PyType_FromSpec(&storage_spec);
     return storage_type != NULL;

@@ -85,10 +85,10 @@ static bool index_outputs(session_object *self) {
 }
 
 static PyObject *session_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"model", "settings", NULL};
-    PyObject *model, *settings;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!", names, &model, &PyDict_Type,
-                                     &settings)) {
+    static char *names[] = {"model", "settings", "operators", NULL};
+    PyObject *model, *settings, *operators;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!O!", names, &model, &PyDict_Type,
+                                     &settings, &PyList_Type, &operators)) {
         return NULL;
     }
     lnr_options *options;
@@ -98,12 +98,13 @@ static PyObject *session_new(PyTypeObject *type, PyObject *arguments, PyObject *
     }
     PyObject *object = PyType_GenericAlloc(type, 0);
     session_object *self = (session_object *)object;
-    if (!self || !apply_settings(options, settings) ||
+    if (!self || !apply_settings(options, settings) || !add_operators(options, operators) ||
         !load_model(model, options, &self->session) || !index_inputs(self) ||
         !index_outputs(self)) {
         Py_CLEAR(object);
     }
     lnr_options_free(options);
+    Py_XDECREF(take_callback_error()); // A load can get past a rule that fails in a subgraph.
     return object;
 }
 

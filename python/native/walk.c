@@ -2,8 +2,6 @@
 
 #include "native.h"
 
-#include <string.h>
-
 // Graphs ------------------------------------------------------------------------------------------
 
 static PyObject *port_names(PyObject *capsule,
@@ -81,25 +79,6 @@ static PyObject *node_outputs(PyObject *Py_UNUSED(module), PyObject *address) {
     return node_values(address, lnr_node_output_count, lnr_node_output_at);
 }
 
-// Gives None for a type that tensors cannot hold.
-static PyObject *copy_to_array(const lnr_tensor *tensor) {
-    size_t element_size = tensor ? lnr_dtype_size(lnr_tensor_dtype(tensor)) : 0;
-    if (!element_size) {
-        return Py_NewRef(Py_None);
-    }
-    lnr_tensor *copy;
-    lnr_status *status = lnr_tensor_create(lnr_tensor_dtype(tensor), lnr_tensor_rank(tensor),
-                                           lnr_tensor_shape(tensor), &copy);
-    if (status) {
-        return raise_status(status, NULL);
-    }
-    size_t size = lnr_tensor_count(copy) * element_size;
-    if (size) {
-        memcpy(lnr_tensor_data(copy), lnr_tensor_data(tensor), size);
-    }
-    return from_new_tensor(copy);
-}
-
 static PyObject *attribute_item(const lnr_attribute *attribute, int64_t index) {
     switch (attribute->kind) {
     case LNR_ATTRIBUTE_INTS:
@@ -130,7 +109,7 @@ static PyObject *attribute_value(const lnr_attribute *attribute) {
     case LNR_ATTRIBUTE_STRING:
         return decode_name(attribute->string);
     case LNR_ATTRIBUTE_TENSOR:
-        return copy_to_array(attribute->tensor);
+        return from_borrowed_tensor(attribute->tensor);
     case LNR_ATTRIBUTE_GRAPH:
         return from_borrowed_graph(attribute->graph);
     case LNR_ATTRIBUTE_FLOATS:

@@ -66,5 +66,8 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
 }
 
 void lnr_options_free(lnr_options *options) {
-    lnr_free(options);
+    if (options) {
+        lnr_user_ops_release(options->operators);
+        lnr_free(options);
+    }
 }

@@ -20,13 +20,15 @@ static lnr_status *compile(lnr_session *session, const lnr_options *options) {
     int threads = 1;
     session->backend = &lnr_reference_backend;
     session->isa = "none";
+    session->operators = lnr_user_ops_hold(options->operators);
     if (options->device == LNR_DEVICE_CPU) {
         LNR_TRY(lnr_cpu_backend_create(&session->graph->arena, &session->backend, &session->isa));
         threads = options->threads ? options->threads : lnr_available_cpus();
     }
     snprintf(session->threads, sizeof session->threads, "%d", threads);
     LNR_TRY(lnr_passes_run(session->graph, options->optimization,
-                           options->device != LNR_DEVICE_REFERENCE, lnr_evaluate));
+                           options->device != LNR_DEVICE_REFERENCE, session->operators,
+                           lnr_evaluate));
     return lnr_program_build(&session->program, session->graph, session->backend, threads);
 }
 
@@ -84,6 +86,7 @@ void lnr_session_free(lnr_session *session) {
         lnr_context_list_release(&session->contexts);
         lnr_program_release(&session->program);
         lnr_graph_free(session->graph);
+        lnr_user_ops_release(session->operators);
         lnr_free(session);
         lnr_recycled_flush();
     }

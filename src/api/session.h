@@ -12,6 +12,7 @@ struct lnr_options {
     int threads; // 0 for every available CPU.
     lnr_device device;
     lnr_optimization optimization;
+    lnr_user_op *operators;
 };
 
 extern const lnr_options lnr_default_options;
@@ -19,6 +20,7 @@ extern const lnr_options lnr_default_options;
 struct lnr_session {
     lnr_graph *graph;
     const lnr_backend *backend;
+    lnr_user_op *operators;
     const char *isa;
     char threads[12];
     lnr_program program;

@@ -66,6 +66,10 @@ const lnr_attribute *lnr_node_attribute_at(const lnr_node *node, size_t index) {
     return index < (size_t)node->attribute_count ? &node->attributes[index] : NULL;
 }
 
+const lnr_attribute *lnr_node_find_attribute(const lnr_node *node, const char *name) {
+    return lnr_node_attribute(node, name);
+}
+
 const char *lnr_value_name(const lnr_value *value) {
     return value->name;
 }

@@ -2,7 +2,6 @@
 
 #include "base/status.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -40,12 +39,17 @@ create(lnr_code code, const char *cause, const char *format, va_list arguments) 
     return status;
 }
 
+lnr_status *lnr_fail_with_list(lnr_code code, const char *format, va_list arguments) {
+    lnr_status *status = create(code, NULL, format, arguments);
+    return status ? status : &out_of_memory;
+}
+
 lnr_status *lnr_fail(lnr_code code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    lnr_status *status = create(code, NULL, format, arguments);
+    lnr_status *status = lnr_fail_with_list(code, format, arguments);
     va_end(arguments);
-    return status ? status : &out_of_memory;
+    return status;
 }
 
 lnr_status *lnr_status_within(lnr_status *status, const char *format, ...) {

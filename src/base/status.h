@@ -3,6 +3,8 @@
 #ifndef LNR_BASE_STATUS_H
 #define LNR_BASE_STATUS_H
 
+#include <stdarg.h>
+
 #include "base/compiler.h"
 #include "lanner/lanner.h"
 
@@ -19,6 +21,9 @@
 LNR_MUST_USE __attribute__((returns_nonnull)) lnr_status *lnr_fail(lnr_code code,
                                                                    const char *format, ...)
     LNR_PRINTF(2);
+
+LNR_MUST_USE __attribute__((returns_nonnull, format(printf, 2, 0))) lnr_status *
+lnr_fail_with_list(lnr_code code, const char *format, va_list arguments);
 
 // Allocates nothing.
 LNR_MUST_USE __attribute__((returns_nonnull)) lnr_status *lnr_out_of_memory(void);

@@ -321,7 +321,7 @@ lnr_status *lnr_graph_unify_opsets(const lnr_graph *graph, lnr_graph **unified) 
     }
     lnr_graph *copy;
     LNR_TRY(lnr_graph_copy(graph, &copy));
-    lnr_status *status = lnr_passes_run(copy, LNR_OPTIMIZE_NONE, false, lnr_evaluate);
+    lnr_status *status = lnr_passes_run(copy, LNR_OPTIMIZE_NONE, false, NULL, lnr_evaluate);
     status = status ? status : lnr_graph_standardize(copy, unified);
     lnr_graph_free(copy);
     return lnr_status_within(status, "upgrading the nodes of opset %" PRId64 " to match newer ones",

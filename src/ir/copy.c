@@ -185,6 +185,8 @@ lnr_status *lnr_copy_node(lnr_copier *copier, const lnr_node *node) {
     copy->name = copy_string(graph, node->name);
     copy->opset = node->opset;
     copy->function = node->function;
+    copy->op = node->has_user_op ? node->op : NULL;
+    copy->has_user_op = node->has_user_op;
     copy->domain = copy_string(graph, node->domain);
     copy->capture_count = node->capture_count;
     copy->extras = copy_bytes(graph, node->extras);

@@ -63,6 +63,7 @@ struct lnr_node {
     int id; // Below the graph's `node_count`: an index for side tables.
     bool removed;
     bool upgraded;      // It is in its operator's newest form, whatever its opset.
+    bool has_user_op;   // Its row is a user's, which its name alone would not find again.
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
     int function;       // The number, from 1, of the model's function that it calls, or 0.

@@ -109,14 +109,12 @@ lnr_status *lnr_node_check(lnr_node *node) {
         return lnr_out_of_memory();
     }
     LNR_TRY(lnr_graph_status(node->graph));
-    if (!node->op || !lnr_node_is(node, node->op->name)) {
-        node->op = lnr_op_find(node->op_name);
-    }
+    node->op = lnr_node_find_op(node);
     if (!node->op) {
         return lnr_fail(LNR_UNSUPPORTED, "the operator is not supported");
     }
     LNR_TRY(check_arity(node));
-    LNR_TRY(check_attributes(node));
+    LNR_TRY(node->has_user_op ? NULL : check_attributes(node));
     return check_dtypes(node);
 }
 

@@ -120,6 +120,9 @@ typedef struct lnr_op {
 // Gives NULL for an operator that Lanner lacks.
 const lnr_op *lnr_op_find(const char *name);
 
+// The row of a node that may be yet to be checked: a user's, the table's, or NULL.
+const lnr_op *lnr_node_find_op(const lnr_node *node);
+
 // Gives NULL if the operator has no such attribute.
 const lnr_parameter *lnr_op_parameter(const lnr_op *op, const char *name);
 

@@ -66,6 +66,10 @@ const lnr_op *lnr_op_find(const char *name) {
     return NULL;
 }
 
+const lnr_op *lnr_node_find_op(const lnr_node *node) {
+    return node->op && lnr_node_is(node, node->op->name) ? node->op : lnr_op_find(node->op_name);
+}
+
 int lnr_formal_count(const lnr_formal *formals) {
     int count = 0;
     while (formals && formals[count].name) {

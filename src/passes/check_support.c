@@ -35,7 +35,7 @@ static lnr_status *visit_all(const lnr_graph *graph, visitor *visit, survey *mis
 }
 
 static lnr_status *count_if_missing(const lnr_node *node, survey *missing) {
-    if (lnr_op_find(node->op_name)) {
+    if (lnr_node_find_op(node)) {
         return NULL;
     }
     size_t length = strlen(node->op_name);
@@ -88,7 +88,7 @@ static lnr_status *check_opset(int64_t opset) {
 }
 
 static lnr_status *check_version(const lnr_node *node) {
-    const lnr_op *op = lnr_op_find(node->op_name);
+    const lnr_op *op = lnr_node_find_op(node);
     int64_t opset = lnr_node_opset(node);
     if (!op) {
         return lnr_fail(LNR_UNSUPPORTED, "the operator is not supported");

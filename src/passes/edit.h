@@ -21,6 +21,8 @@ typedef struct lnr_editor {
     bool for_saving;      // The graph will be written out, so its Transposes are not mere views.
     bool no_closed_forms; // Shape arithmetic on free sizes stays as it is written.
 
+    const lnr_user_op *user_ops;
+
     lnr_node **doomed; // Nodes that have lost their last use and are about to be removed.
     size_t doomed_count, doomed_capacity;
 } lnr_editor;

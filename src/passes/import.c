@@ -92,7 +92,7 @@ static lnr_status *upgrade(lnr_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         LNR_TRY(check_constant(lnr_node_input(node, i)));
     }
-    const lnr_op *op = lnr_op_find(node->op_name);
+    const lnr_op *op = lnr_node_find_op(node);
     return op->upgrade ? op->upgrade(node, lnr_node_opset(node)) : NULL;
 }
 

@@ -109,6 +109,7 @@ static const pass *pass_at(const lnr_editor *editor, size_t index) {
 }
 
 static lnr_status *run_all(lnr_editor editor) {
+    LNR_TRY(lnr_user_ops_bind(editor.user_ops, editor.graph));
     LNR_TRY(editor.depth ? NULL : lnr_check_support(editor.graph));
     lnr_import(&editor, editor.level >= LNR_OPTIMIZE_BASIC ? simplify : NULL);
     bool healthy = end_pass(&editor, 0, "import");
@@ -123,8 +124,9 @@ static lnr_status *run_all(lnr_editor editor) {
 }
 
 lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
-                           lnr_evaluator *evaluate) {
-    return run_all((lnr_editor){graph, evaluate, .level = level, .lower = lower});
+                           const lnr_user_op *user_ops, lnr_evaluator *evaluate) {
+    return run_all(
+        (lnr_editor){graph, evaluate, .level = level, .lower = lower, .user_ops = user_ops});
 }
 
 lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {

@@ -3,7 +3,7 @@
 #ifndef LNR_PASSES_PASSES_H
 #define LNR_PASSES_PASSES_H
 
-#include "ops/op.h"
+#include "ops/user.h"
 
 typedef enum lnr_optimization {
     LNR_OPTIMIZE_NONE,  // Upgrade, check and infer.
@@ -17,12 +17,12 @@ typedef lnr_status *lnr_evaluator(const lnr_node *node, const lnr_view *const *i
 
 // Upgrades, checks, infers and rewrites a graph that has just been read. If operators are missing,
 // the status lists them all. Afterwards every node has its row and every value its element type.
-// With `lower`, layers become the engine's own operators at any level.
+// With `lower`, layers become the engine's own operators at any level. `user_ops` may be NULL.
 //
 // Each free size of an input, in the order of the inputs and their axes, gets a symbol of its own.
 // Two sizes with one name are not taken to be equal, because files are often wrong about that.
 LNR_MUST_USE lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
-                                        lnr_evaluator *evaluate);
+                                        const lnr_user_op *user_ops, lnr_evaluator *evaluate);
 
 // Like that, but for a graph that is to be saved: the only operator of the engine's that it makes
 // is lanner.Dims, and without `closed_forms` not even that.

@@ -50,6 +50,7 @@ def test_find_package(run, prefix, settings, checkout, digit, tmp_path):
     for program, is_shared in [("classify", True), ("classify_static", False)]:
         assert run(tmp_path / program, *digit).startswith("class 7,")
         assert (b"liblanner.so" in (tmp_path / program).read_bytes()) == is_shared
+    assert run(tmp_path / "own_operator").split() == ["-1"] * 3 + ["-2"] * 3
     lines = run(tmp_path / "build_network").splitlines()
     assert "Conv" in "".join(lines)
     assert lines[-3:] == [
@@ -98,7 +99,11 @@ def test_the_library_never_prints_exits_or_aborts(run, libraries, settings):
 )
 def test_each_header_stands_alone(run, prefix, libraries, tmp_path, compiler, standard, file):
     flags = [f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{prefix}/include"]
-    for header, function in [("lanner.h", "lnr_session_free"), ("graph.h", "lnr_graph_free")]:
+    for header, function in [
+        ("lanner.h", "lnr_session_free"),
+        ("graph.h", "lnr_graph_free"),
+        ("operator.h", "lnr_options_free"),
+    ]:
         source = tmp_path / file
         source.write_text(f"#include <lanner/{header}>\nint main(void) {{ {function}(NULL); }}\n")
         run(compiler, *flags, source, f"-L{libraries}", "-llanner", "-o", tmp_path / "main")

@@ -221,7 +221,7 @@ REFUSALS = {
     "Mul: the left operand.*Dim n": lambda g, x, n: n * x,
     "Add.*float32.*float64|Add.*float64.*float32": lambda g, x, n: x + np.float64(1),
     "Add.*3.*4": lambda g, x, n: x + np.ones(4, np.float32),
-    "Add: the right operand.*timedelta": lambda g, x, n: x + np.ones(3, "m8[s]"),
+    "Add: the right operand.*m8": lambda g, x, n: x + np.ones(3, "m8[s]"),
     "Add: input 1.*rows": lambda g, x, n: g.op("Add", x, [[1.0], [1.0, 2.0]]),
     "Relu: input 0.*tuple": lambda g, x, n: g.op("Relu", (x, x)),
     "nn.relu: x.*tuple": lambda g, x, n: nn.relu((x, x)),

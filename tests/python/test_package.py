@@ -27,7 +27,7 @@ def test_every_public_name_is_one_of_onnx_runtime_or_for_graphs():
 @pytest.mark.parametrize("name", ["InferenceSession", "NodeArg", "SessionOptions"])
 def test_every_public_member_is_one_of_onnx_runtime(name):
     public = {member for member in dir(getattr(lanner, name)) if not member.startswith("_")}
-    assert public <= set(dir(getattr(onnxruntime, name)))
+    assert public - {"add_operator"} <= set(dir(getattr(onnxruntime, name)))
 
 
 @pytest.mark.parametrize("name", state.__all__)

@@ -10,6 +10,7 @@ static const lnr_kernel *const families[] = {
     lnr_reference_quantize_kernels,
     lnr_reference_packed_kernels,
     lnr_reference_cast_kernels,
+    lnr_reference_user_kernels,
     lnr_reference_binary_kernels,
     lnr_reference_reduce_kernels,
     lnr_reference_generate_kernels,
