@@ -16,6 +16,10 @@
 // lanner.ConvTranspose (X, W, bias?, residual?) -> Y
 //     The same for ConvTranspose.
 //
+// lanner.GroupNormalization (X, scale, bias) -> Y
+//     GroupNormalization with the channels last, and then an activation. With `num_groups` = 0,
+//     each channel is a group, as in InstanceNormalization.
+//
 // lanner.MaxPool, lanner.AveragePool (X) -> Y
 //     The standard operators, with their attributes, on tensors that have their channels last.
 

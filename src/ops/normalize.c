@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/families.h"
+#include "ops/fused.h"
 #include "ops/operand.h"
 #include "ops/upgrade.h"
 
@@ -154,18 +155,27 @@ static lnr_status *infer_batch_norm(lnr_infer *infer) {
                                        : infer_with_channels(infer);
 }
 
+static lnr_status *check_groups(lnr_dim channels, int64_t groups) {
+    if (lnr_dim_provably_indivisible(channels, groups)) {
+        return lnr_refuse("the input has %s channels, which %" PRId64 " groups do not divide",
+                          lnr_dim_phrase(channels).text, groups);
+    }
+    return NULL;
+}
+
 static lnr_status *infer_group_norm(lnr_infer *infer) {
     int64_t groups = lnr_node_int(infer->node, "num_groups");
     if (groups < 1) {
         return lnr_refuse("num_groups is %" PRId64 ", but must be at least 1", groups);
     }
     LNR_TRY(infer_with_channels(infer));
-    lnr_dim channels = infer->inputs[0]->shape[1];
-    if (lnr_dim_provably_indivisible(channels, groups)) {
-        return lnr_refuse("the input has %s channels, which %" PRId64 " groups do not divide",
-                          lnr_dim_phrase(channels).text, groups);
-    }
-    return NULL;
+    return check_groups(infer->inputs[0]->shape[1], groups);
+}
+
+static lnr_status *infer_fused_group_norm(lnr_infer *infer) {
+    lnr_dim channels = infer->inputs[0]->shape[infer->inputs[0]->rank - 1];
+    LNR_TRY(infer_per_channel(infer, channels));
+    return check_groups(channels, lnr_max(lnr_node_int(infer->node, "num_groups"), 1));
 }
 
 static lnr_status *infer_lrn(lnr_infer *infer) {
@@ -283,6 +293,16 @@ const lnr_op lnr_normalize_ops[] = {
         .parameters = LNR_PARAMETERS(EPSILON, LNR_NEEDS("num_groups", INT), STASH_TYPE),
         .upgrade = upgrade_group_norm,
         .infer = infer_group_norm,
+    },
+    {
+        .name = "lanner.GroupNormalization",
+        .since = 1,
+        .inputs = LNR_FORMALS({"X"}, {"scale"}, {"bias"}),
+        .outputs = LNR_FORMALS({"Y"}),
+        .types = {LNR_FLOATS},
+        .parameters = LNR_PARAMETERS(EPSILON, LNR_INT("num_groups", 0), STASH_TYPE,
+                                     LNR_ACTIVATION_PARAMETERS),
+        .infer = infer_fused_group_norm,
     },
     {
         // Standard from opset 17, but ONNX Runtime's optimiser writes it into older models too.

@@ -68,4 +68,29 @@ static inline double lnr_cubic_weight(double x, double a) {
                    : 0;
 }
 
+// Linear and cubic --------------------------------------------------------------------------------
+
+typedef struct lnr_resize_tap {
+    int64_t position; // -1 stands for the extrapolation value.
+    double weight;
+} lnr_resize_tap;
+
+typedef struct lnr_resize_filter {
+    const lnr_resize *resize;
+    int axis;
+    double stretch; // Below 1, it widens the filter against aliasing.
+    int64_t width;  // The taps for each output position.
+    double cubic_a, outside;
+    bool exclude_outside;
+} lnr_resize_filter;
+
+lnr_resize_filter lnr_resize_filter_of(const lnr_node *node, const lnr_resize *resize, int axis);
+
+// Fills in the taps of all output positions.
+void lnr_resize_place_taps(const lnr_resize_filter *filter, lnr_resize_tap *taps);
+
+// Lists the axes that change, and gives their count. Those that shrink come first, so that no step
+// is larger than both the input and the output.
+int lnr_resize_order(const lnr_resize *resize, int rank, int *axes);
+
 #endif

@@ -1,4 +1,4 @@
-// Lets a convolution or a matrix product apply the activation that follows it.
+// Lets a convolution, a matrix product or a group norm apply the activation that follows it.
 //
 //     y = Relu(lanner.Conv(x, w, b, r))   =>   y = lanner.Conv<activation = "Clip">(x, w, b, r)
 //
@@ -9,8 +9,10 @@
 #include "passes/rewrites.h"
 
 void lnr_fuse_activation(lnr_editor *editor, lnr_node *node) {
-    lnr_node *layer = lnr_match_open_layer(lnr_node_input(node, 0));
-    if (!layer) {
+    const lnr_value *input = lnr_node_input(node, 0);
+    lnr_node *norm = lnr_match_inner(input, "lanner.GroupNormalization");
+    lnr_node *layer = norm && lnr_has_no_epilogue(norm) ? norm : lnr_match_open_layer(input);
+    if (!lnr_is_float32_node(layer)) {
         return;
     }
     lnr_activation activation = lnr_activation_of(node);

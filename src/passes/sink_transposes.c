@@ -20,6 +20,8 @@ typedef struct sinkable {
     axes_place place;
     int axes_input;
     bool all_inputs; // Every input is a tensor to be laid out anew, and not only the first.
+    const char
+        *twin_name; // For an operator that takes axis 1 for the channels, one that takes the last.
 } sinkable;
 
 static const sinkable *find_sinkable(const lnr_node *node) {
@@ -35,6 +37,8 @@ static const sinkable *find_sinkable(const lnr_node *node) {
         {"Resize", AXES_ATTRIBUTE},
         {"Slice", AXES_INPUT, 3},
         {"Pad", AXES_INPUT, 3},
+        {"InstanceNormalization", .twin_name = "lanner.GroupNormalization"},
+        {"GroupNormalization", .twin_name = "lanner.GroupNormalization"},
     };
     if (node->op->flags & LNR_ELEMENTWISE) {
         return &elementwise;
@@ -185,7 +189,8 @@ static void sink(lnr_editor *editor, lnr_node *node, const sinkable *kind, int r
     if (node->outputs[0]->type.rank < rank) {
         to_first = without_axes(&to_first, &axes);
     }
-    lnr_node *twin = lnr_edit_start_copy(editor, node, node->op_name, node, node->output_count);
+    lnr_node *twin = lnr_edit_start_copy(
+        editor, node, kind->twin_name ? kind->twin_name : node->op_name, node, node->output_count);
     if (!twin) {
         return;
     }

@@ -83,6 +83,13 @@ typedef enum lnr_unary_kind {
     LNR_UNARY_EXP,
     LNR_UNARY_LOG,
     LNR_UNARY_ERF,
+    LNR_UNARY_SIN,
+    LNR_UNARY_COS,
+    LNR_UNARY_SOFTPLUS,
+    LNR_UNARY_MISH,
+    LNR_UNARY_ROUND,
+    LNR_UNARY_FLOOR,
+    LNR_UNARY_CEIL,
     LNR_UNARY_KINDS,
 } lnr_unary_kind;
 
@@ -127,6 +134,17 @@ typedef struct lnr_scoring {
     const float *bias; // Or NULL. Minus infinity hides a key, whatever its product.
 } lnr_scoring;
 
+#define LNR_MAX_BLENDED 4
+
+// y = the sum of weights[i] * x[i], which is 0 if there are no terms. `y` may be one of them.
+typedef struct lnr_blend {
+    int terms;
+    const float *x[LNR_MAX_BLENDED];
+    float weights[LNR_MAX_BLENDED];
+    int64_t count;
+    float *y;
+} lnr_blend;
+
 // The one list of micro-kernels, as X(name, parameters).
 // clang-format off
 #define LNR_UKERNELS(X)                                                                            \
@@ -146,6 +164,10 @@ typedef struct lnr_scoring {
     /* y += x, times a weight for each column if there are any. */                                 \
     X(add_rows, const float *x, int64_t x_stride, const float *weights, float *y,                  \
       int64_t y_stride, int64_t rows, int64_t columns)                                             \
+    X(blend, const lnr_blend *blend)                                                               \
+    /* Each column's mean less its first element, and its sum of squares about the mean. */        \
+    X(column_moments, const float *x, int64_t rows, int64_t columns, float *means,                 \
+      float *squares)                                                                              \
     /* From 9 rows of `count` floats, one for each tap, to a row for each point. */                \
     X(winograd_weights, int size, const float *taps, int64_t count, float *points,                 \
       int64_t point_stride)                                                                        \
@@ -159,6 +181,9 @@ typedef struct lnr_scoring {
     X(binary, lnr_binary_kind kind, lnr_rows a, lnr_rows b, float *y, int64_t rows,                \
       int64_t columns)                                                                             \
     X(normalize, const lnr_norm *norm, const float *x, float *y, int64_t count)                    \
+    /* y = (x - center) * factor + shift, and `scalings` is a row of each of those three. */       \
+    X(rescale_columns, const float *x, const float *scalings, float *y, int64_t rows,              \
+      int64_t columns)                                                                             \
     X(softmax_row, bool logarithm, const float *x, float *y, int64_t count)                        \
     X(softmax_columns, const float *x, float *y, int64_t rows, int64_t columns, int64_t stride)    \
     /* In place, e^(score - the largest). Their total is 0 only if all keys are hidden. */         \

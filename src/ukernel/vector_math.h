@@ -1,4 +1,4 @@
-// Exponentials, logarithms and the functions made from them, on vectors. The polynomials are
+// Exponentials, logarithms, sines and the functions made from them, on vectors. The polynomials are
 // minimax fits on the stated intervals. Each function gives NaN for NaN, and is within 4 units in
 // the last place; both Gelus of a negative number are within 1e-7.
 
@@ -127,6 +127,60 @@ LNR_INLINE vf vf_gelu(vf x) {
 LNR_INLINE vf vf_gelu_tanh(vf x) {
     const float factor = 1.59576912F; // 2 * sqrt(2 / pi).
     return vf_mul(x, vf_sigmoid(vf_mul(x, POLYNOMIAL(vf_mul(x, x), factor, factor * 0.044715F))));
+}
+
+LNR_INLINE vf vf_softplus(vf x) {
+    vf small = vf_exp_negative(vf_or(x, vf_set(-0.0F))), sum = vf_add(small, vf_set(1));
+    // ln(1 + small) is the logarithm of the rounded sum, and what the rounding lost over that sum.
+    vf lost = vf_sub(small, vf_sub(sum, vf_set(1)));
+    return vf_add(vf_max(vf_zero(), x), vf_add(vf_log(sum), vf_div(lost, sum)));
+}
+
+// To the nearest integer, or of two to the even one. From 2^23 on, every float is one.
+LNR_INLINE vf vf_round(vf x) {
+    vf size = vf_abs(x), whole = vf_set(0x1p23F);
+    return vf_select(vf_less(size, whole), vf_with_sign(vf_sub(vf_add(size, whole), whole), x), x);
+}
+
+LNR_INLINE vf vf_floor(vf x) {
+    vf nearest = vf_round(x);
+    return vf_select(vf_less(x, nearest), vf_sub(nearest, vf_set(1)), nearest);
+}
+
+// The sine or the cosine, by the C library, in the lanes that are not below `limit` in size.
+__attribute__((noinline, unused)) static vf vf_far_wave(bool cosine, vf x, float limit, vf near) {
+    float angles[LANES], results[LANES];
+    vf_store(angles, x);
+    vf_store(results, near);
+    for (int i = 0; i < LANES; i++) {
+        if (!(fabsf(angles[i]) < limit)) {
+            results[i] = cosine ? cosf(angles[i]) : sinf(angles[i]);
+        }
+    }
+    return vf_load(results);
+}
+
+// sin(x) is (-1)^n sin(x - n pi), and cos(x) is (-1)^n sin(x - (n - 1/2) pi).
+LNR_INLINE vf vf_wave(bool cosine, vf x) {
+    const float limit = 8192, rounder = 0x1.8p23F;
+    const vf size = vf_abs(x), half = vf_set(cosine ? 0.5F : 0);
+    vf rounded = vf_add(vf_fma(size, vf_set((float)M_1_PI), half), vf_set(rounder));
+    vf n = vf_sub(vf_sub(rounded, vf_set(rounder)), half);
+    // Pi in four parts, of which three have so few bits that their products with n are exact.
+    vf r = vf_fma(n, vf_set(-0x1.92p1F), size);
+    r = vf_fma(n, vf_set(-0x1.fb4p-11F), r);
+    r = vf_fma(n, vf_set(-0x1.444p-23F), r);
+    r = vf_fma(n, vf_set(-0x1.68c234p-38F), r);
+
+    vf square = vf_mul(r, r); // (sin(r) - r) / r^3, for r within pi/2 of 0:
+    vf curve = POLYNOMIAL(square, -0.166666597F, 0.00833306462F, -0.000198094393F, 2.60539946e-06F);
+    vm even = vf_equal(vf_and(vf_to_exponent(rounded), vf_set(0x1p-126F)), vf_zero());
+    vf sign = vf_select(even, vf_zero(), vf_set(-0.0F));
+    sign = cosine ? sign : vf_xor(sign, vf_and(x, vf_set(-0.0F)));
+    vf near = vf_xor(vf_fma(vf_mul(r, square), curve, r), sign);
+
+    vf far = vf_select(vf_less(size, vf_set(limit)), vf_zero(), vf_set(1));
+    return vf_sum(far) == 0 ? near : vf_far_wave(cosine, x, limit, near);
 }
 
 #endif

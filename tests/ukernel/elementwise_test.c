@@ -34,6 +34,13 @@ static const struct {
     [LNR_UNARY_EXP] = {"exp", {1.5}},
     [LNR_UNARY_LOG] = {"log", {1.5}},
     [LNR_UNARY_ERF] = {"erf", {3}},
+    [LNR_UNARY_SIN] = {"sin", {3}},
+    [LNR_UNARY_COS] = {"cos", {3}},
+    [LNR_UNARY_SOFTPLUS] = {"softplus", {3, FLUSHED}},
+    [LNR_UNARY_MISH] = {"mish", {6, 100 * FLUSHED}},
+    [LNR_UNARY_ROUND] = {"round", {0}},
+    [LNR_UNARY_FLOOR] = {"floor", {0}},
+    [LNR_UNARY_CEIL] = {"ceil", {0}},
 };
 
 // With their negatives: the ends of the range, and where the functions change their ways.
@@ -50,6 +57,10 @@ static float special(int index) {
 
 static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
+}
+
+static double softplus(double x) {
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
 }
 
 static double defined(lnr_unary function, double x) {
@@ -92,6 +103,20 @@ static double defined(lnr_unary function, double x) {
         return log(x);
     case LNR_UNARY_ERF:
         return erf(x);
+    case LNR_UNARY_SIN:
+        return sin(x);
+    case LNR_UNARY_COS:
+        return cos(x);
+    case LNR_UNARY_SOFTPLUS:
+        return softplus(x);
+    case LNR_UNARY_MISH:
+        return x * tanh(softplus(x));
+    case LNR_UNARY_ROUND:
+        return rint(x);
+    case LNR_UNARY_FLOOR:
+        return floor(x);
+    case LNR_UNARY_CEIL:
+        return ceil(x);
     case LNR_UNARY_KINDS:
         break;
     }
@@ -237,6 +262,27 @@ static void test_binary(void) {
             }
         }
         check_special_pairs(kind);
+    }
+}
+
+static void test_blend(void) {
+    for (int trial = 0; trial < 200; trial++) {
+        const int count = 1 + trial % longest(), terms = draw(0, LNR_MAX_BLENDED);
+        begin_case("%d terms of %d", terms, count);
+        const matrix y = blank(1, count, count);
+        lnr_blend blend = {.terms = terms, .count = count, .y = y.data};
+        for (int term = 0; term < terms; term++) {
+            blend.x[term] = integers(1, count, count).data;
+            blend.weights[term] = (float)draw(-8, 8) / 4;
+        }
+        set->blend(&blend);
+        for (int i = 0; i < count; i++) {
+            double sum = 0;
+            for (int term = 0; term < terms; term++) {
+                sum += blend.weights[term] * blend.x[term][i];
+            }
+            check_element(y, 0, i, sum, EXACT);
+        }
     }
 }
 

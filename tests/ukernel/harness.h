@@ -18,10 +18,10 @@
 #define TRANSPOSE_KERNELS(X) X(transpose)
 #define SWEEP_KERNELS(X) X(depthwise) X(pool) X(add_rows)
 #define WINOGRAD_KERNELS(X) X(winograd_weights) X(winograd_input) X(winograd_output)
-#define ELEMENTWISE_KERNELS(X) X(unary) X(binary)
 #define ATTENTION_KERNELS(X) X(weigh_keys)
-#define REDUCE_KERNELS(X)                                                                          \
-    X(normalize) X(softmax_row) X(softmax_columns) X(reduce_row) X(reduce_columns)
+#define ELEMENTWISE_KERNELS(X) X(unary) X(binary) X(blend)
+#define COLUMN_KERNELS(X) X(softmax_columns) X(reduce_columns) X(column_moments) X(rescale_columns)
+#define REDUCE_KERNELS(X) X(normalize) X(softmax_row) X(reduce_row) COLUMN_KERNELS(X)
 
 #define TEST(name) RUN_ON_EACH_SET(test_##name);
 #define RUN_ON_EACH_SET(test) run_on_each_set(#test, test)

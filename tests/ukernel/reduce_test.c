@@ -187,6 +187,41 @@ static void test_normalize(void) {
     for_each_length(check_normalize);
 }
 
+static void test_column_moments(void) {
+    for (int columns = 1; columns <= longest(); columns++) {
+        const int rows = 1 << draw(0, 3); // So that the mean is exact.
+        begin_case("moments of %d x %d", rows, columns);
+        const matrix x = integers(rows, columns, columns);
+        const matrix means = blank(1, columns, columns), squares = blank(1, columns, columns);
+        set->column_moments(x.data, rows, columns, means.data, squares.data);
+        for (int j = 0; j < columns; j++) {
+            double sum = 0, raw_squares = 0;
+            for (int i = j; i < rows * columns; i += columns) {
+                sum += x.data[i];
+                raw_squares += x.data[i] * x.data[i];
+            }
+            check_element(means, 0, j, sum / rows - x.data[j], EXACT);
+            check_element(squares, 0, j, raw_squares - sum * sum / rows, EXACT);
+        }
+    }
+}
+
+static void test_rescale_columns(void) {
+    for (int columns = 1; columns <= longest(); columns++) {
+        const int rows = draw(1, 4);
+        begin_case("rescaling of %d x %d", rows, columns);
+        const matrix x = integers(rows, columns, columns), y = blank(rows, columns, columns);
+        const float *centers = integers(3, columns, columns).data;
+        const float *factors = centers + columns, *shifts = factors + columns;
+        set->rescale_columns(x.data, centers, y.data, rows, columns);
+        for (int i = 0; i < rows * columns; i++) {
+            const int j = i % columns;
+            check_element(y, i / columns, j, (x.data[i] - centers[j]) * factors[j] + shifts[j],
+                          EXACT);
+        }
+    }
+}
+
 int main(void) {
     begin_tests();
     REDUCE_KERNELS(TEST)

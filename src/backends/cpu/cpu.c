@@ -19,6 +19,11 @@ extern const lnr_kernel lnr_cpu_search_kernels[];
 extern const lnr_kernel lnr_cpu_sample_kernels[];
 extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_forest_kernels[];
+extern const lnr_kernel lnr_cpu_channel_norm_kernels[];
+extern const lnr_kernel lnr_cpu_scan_kernels[];
+extern const lnr_kernel lnr_cpu_gather_kernels[];
+extern const lnr_kernel lnr_cpu_pad_kernels[];
+extern const lnr_kernel lnr_cpu_resize_kernels[];
 extern const lnr_kernel lnr_cpu_move_kernels[];
 extern const lnr_kernel lnr_cpu_attention_kernels[];
 
@@ -39,6 +44,11 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_sample_kernels,
     lnr_cpu_suppress_kernels,
     lnr_cpu_forest_kernels,
+    lnr_cpu_channel_norm_kernels,
+    lnr_cpu_scan_kernels,
+    lnr_cpu_gather_kernels,
+    lnr_cpu_pad_kernels,
+    lnr_cpu_resize_kernels,
     lnr_cpu_move_kernels,
     lnr_cpu_attention_kernels,
     NULL,

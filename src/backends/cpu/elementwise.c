@@ -1,8 +1,8 @@
-// Element-wise operators on float32, with broadcasting.
-
-#include <math.h>
+// Element-wise operators, with broadcasting.
 
 #include "backends/cpu/epilogue.h"
+#include "backends/cpu/loops.h"
+#include "backends/cpu/move.h"
 
 // Functions of one element ------------------------------------------------------------------------
 
@@ -90,41 +90,73 @@ static lnr_status *run_binary(const lnr_call *call) {
     return NULL;
 }
 
-static void select_block(const void *job, const lnr_block *block) {
-    (void)job;
-    const lnr_block own = *block;
-    for (int64_t row = 0; row < own.rows; row++) {
-        float *y = (float *)own.data[0] + row * own.row_strides[0];
-        const uint8_t *mask = (uint8_t *)own.data[1] + row * own.row_strides[1];
-        const float *a = (float *)own.data[2] + row * own.row_strides[2];
-        const float *b = (float *)own.data[3] + row * own.row_strides[3];
-        for (int64_t i = 0; i < own.columns; i++) {
-            y[i] = *(mask[i * own.column_strides[1]] ? a + i * own.column_strides[2]
-                                                     : b + i * own.column_strides[3]);
+// Plain loops -------------------------------------------------------------------------------------
+
+static bool has_loop(const lnr_node *node) {
+    return lnr_loop_find(node) != NULL;
+}
+
+static lnr_status *prepare_loop(lnr_preparation *preparation) {
+    preparation->prepared = (void *)lnr_loop_find(preparation->node);
+    return NULL;
+}
+
+static lnr_status *resize_loop(lnr_call *call) {
+    lnr_call_spread(call, (double)lnr_view_count(call->outputs[0]));
+    return NULL;
+}
+
+enum { STAGED = 512 };
+
+// An operand whose rows are not dense is copied a piece at a time.
+typedef struct stage {
+    int64_t size;
+    const char *source; // Of a repeated element that fills the buffer, as far as a row needs it.
+    int64_t buffer[STAGED];
+} stage;
+
+static const void *densely(const lnr_block *block, int index, int64_t row, int64_t column,
+                           stage *own) {
+    int64_t stride = block->column_strides[index];
+    const char *first = (char *)block->data[index] +
+                        (row * block->row_strides[index] + column * stride) * own->size;
+    if (stride == 1) {
+        return first;
+    }
+    if (stride != 0) {
+        lnr_copy_row(own->buffer, 1, first, stride, lnr_min(STAGED, block->columns - column),
+                     own->size);
+    } else if (own->source != first) {
+        lnr_fill(own->buffer, first, lnr_min(STAGED, block->columns), own->size);
+        own->source = first;
+    }
+    return own->buffer;
+}
+
+static void loop_block(const void *job, const lnr_block *block) {
+    const lnr_call *call = job;
+    const lnr_loop_row *how = call->prepared;
+    stage stages[LNR_LOOP_OPERANDS];
+    for (int i = 0; i < how->operands; i++) {
+        stages[i].size = (int64_t)lnr_dtype_size(call->inputs[i]->dtype);
+        stages[i].source = NULL;
+    }
+    int64_t size = (int64_t)lnr_dtype_size(call->outputs[0]->dtype);
+    for (int64_t row = 0; row < block->rows; row++) {
+        for (int64_t column = 0; column < block->columns; column += STAGED) {
+            const void *operands[LNR_LOOP_OPERANDS] = {0};
+            for (int i = 0; i < how->operands; i++) {
+                operands[i ^ how->swapped] = densely(block, 1 + i, row, column, &stages[i]);
+            }
+            how->loop((char *)block->data[0] + (row * block->row_strides[0] + column) * size,
+                      operands[0], operands[1], operands[2],
+                      lnr_min(STAGED, block->columns - column));
         }
     }
 }
 
-static lnr_status *run_where(const lnr_call *call) {
-    walk(call, call->inputs, 3, select_block);
-    return NULL;
-}
-
-static bool reads_float32(const lnr_node *node) {
-    return lnr_node_input(node, 0)->type.dtype == LNR_FLOAT32;
-}
-
-static void find_nans(const void *job, int64_t begin, int64_t end) {
-    const lnr_call *call = job;
-    const float *x = lnr_call_floats(call, 0);
-    uint8_t *y = call->outputs[0]->data;
-    for (int64_t i = begin; i < end; i++) {
-        y[i] = isnan(x[i]) != 0;
-    }
-}
-
-static lnr_status *run_is_nan(const lnr_call *call) {
-    lnr_parallel_ranges(call->threads, lnr_view_count(call->outputs[0]), find_nans, call);
+static lnr_status *run_loop(const lnr_call *call) {
+    walk(call, call->inputs, call->node->input_count, loop_block);
     return NULL;
 }
 
@@ -159,11 +191,16 @@ const lnr_kernel lnr_cpu_elementwise_kernels[] = {
     UNARY("Exp", EXP),
     UNARY("Log", LOG),
     UNARY("Erf", ERF),
+    UNARY("Sin", SIN),
+    UNARY("Cos", COS),
+    UNARY("Softplus", SOFTPLUS),
+    UNARY("Mish", MISH),
+    UNARY("Round", ROUND),
+    UNARY("Floor", FLOOR),
+    UNARY("Ceil", CEIL),
     {"Pow", LNR_FLOAT32_ONLY, run_unary, .accepts = is_simple_power, UNARY_FIELDS},
     {NULL, LNR_FLOAT32_ONLY, run_unary, .accepts = is_activation, UNARY_FIELDS},
-    {"Where", LNR_FLOAT32_ONLY, run_where, .name = "select", .resize = resize_broadcast,
-     .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
-    {"IsNaN", LNR_ONLY(LNR_BOOL), run_is_nan, .name = "compare", .accepts = reads_float32,
-     .resize = resize_broadcast},
+    {NULL, LNR_REALS, run_loop, .name = "loop", .accepts = has_loop, .prepare = prepare_loop,
+     .resize = resize_loop, .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
     {0},
 };

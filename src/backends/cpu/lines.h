@@ -24,4 +24,14 @@ static inline int64_t lnr_lines_abreast(const lnr_lines *lines, int64_t begin, i
     return lnr_min(end - begin, lines->inner - column);
 }
 
+// The sum, the maximum or the minimum of each of `count` lines that lie abreast.
+static inline void lnr_lines_reduce(const lnr_ukernels *ukernels, const lnr_lines *lines,
+                                    lnr_binary_kind kind, const float *x, float *y, int64_t count) {
+    if (lines->inner == 1) {
+        ukernels->reduce_row(kind, x, y, lines->length);
+    } else {
+        ukernels->reduce_columns(kind, x, y, lines->length, count, lines->inner);
+    }
+}
+
 #endif

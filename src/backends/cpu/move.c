@@ -6,7 +6,7 @@
 enum { TILE = 64 };
 
 // Below these lengths, a row costs more to start than to copy, or than to fill one by one.
-enum { SHORT_ROW = 8, SHORT_FILL = 64 };
+enum { SHORT_ROW = 8, SHORT_FILL = 32 };
 
 void lnr_repeat(void *to, int64_t size, const void *pattern, int64_t pattern_size) {
     enum { CACHED = 1 << 12 };
@@ -14,6 +14,14 @@ void lnr_repeat(void *to, int64_t size, const void *pattern, int64_t pattern_siz
     for (int64_t done = pattern_size, piece = 0; done < size; done += piece) {
         piece = piece < CACHED ? done : piece;
         memcpy((char *)to + done, to, (size_t)lnr_min(piece, size - done));
+    }
+}
+
+void lnr_fill(void *to, const void *element, int64_t count, int64_t size) {
+    int64_t first = lnr_min(count, SHORT_FILL);
+    lnr_copy_row(to, 1, element, 0, first, size);
+    if (count > first) {
+        lnr_repeat(to, count * size, to, first * size);
     }
 }
 
@@ -37,12 +45,12 @@ static void copy_block(const void *job, const lnr_block *block) {
         copy_narrow_block(block, size);
         return;
     }
-    bool fills = across[0] == 1 && across[1] == 0 && block->columns >= SHORT_FILL;
+    bool fills = across[0] == 1 && across[1] == 0;
     for (int64_t row = 0; row < block->rows; row++) {
         char *to = (char *)block->data[0] + row * block->row_strides[0] * size;
         const char *from = (char *)block->data[1] + row * block->row_strides[1] * size;
         if (fills) {
-            lnr_repeat(to, block->columns * size, from, size);
+            lnr_fill(to, from, block->columns, size);
         } else {
             lnr_copy_row(to, across[0], from, across[1], block->columns, size);
         }
@@ -103,7 +111,7 @@ void lnr_cpu_copy(const lnr_call *call, const lnr_view *to, const lnr_view *from
     }
 }
 
-static lnr_status *resize_move(lnr_call *call) {
+lnr_status *lnr_resize_copy(lnr_call *call) {
     enum { BYTES_PER_CYCLE = 8 };
     lnr_call_spread(call, (double)lnr_view_bytes(call->outputs[0]) / BYTES_PER_CYCLE);
     return NULL;
@@ -136,8 +144,8 @@ static lnr_status *run_concat(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_move_kernels[] = {
     {NULL, LNR_ANY_DTYPE, run_move, .name = "copy", .accepts = lnr_node_only_moves,
-     .resize = resize_move, .strides = {LNR_ANY_STRIDES}},
-    {"Concat", LNR_ANY_DTYPE, run_concat, .name = "copy", .resize = resize_move,
+     .resize = lnr_resize_copy, .strides = {LNR_ANY_STRIDES}},
+    {"Concat", LNR_ANY_DTYPE, run_concat, .name = "copy", .resize = lnr_resize_copy,
      .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
     {0},
 };

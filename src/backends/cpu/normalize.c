@@ -1,11 +1,10 @@
-// The normalisations that take their statistics from the input, and softmax.
+// The normalisations over the last axes, and softmax.
 
 #include "backends/cpu/lines.h"
 
 typedef struct norm_plan {
     lnr_lines lines;
     lnr_norm norm;
-    int64_t channels; // For a uniform scale, the lines after which it comes round again.
 } norm_plan;
 
 // The statistics as outputs are for training, and left to the reference.
@@ -30,11 +29,9 @@ static lnr_status *resize_norm(lnr_call *call) {
     norm_plan *p = call->plan;
     p->norm = *(const lnr_norm *)call->kernel->detail;
     p->norm.epsilon = lnr_node_float(call->node, "epsilon");
-    int axis = p->norm.uniform ? 2 : lnr_axis(lnr_node_int(call->node, "axis"), x->rank);
+    int axis = lnr_axis(lnr_node_int(call->node, "axis"), x->rank);
     p->lines = lnr_lines_of(x, axis, x->rank);
-    p->channels = p->norm.uniform ? x->shape[1] : 1;
-    call->declined = !p->norm.uniform &&
-                     !(spans_one_line(call->inputs[1], x, axis) && spans_one_line(bias, x, axis));
+    call->declined = !spans_one_line(call->inputs[1], x, axis) || !spans_one_line(bias, x, axis);
     lnr_call_spread_over(call, lnr_view_count(x), 6);
     return NULL;
 }
@@ -43,10 +40,10 @@ static void normalize_lines(const void *job, int64_t begin, int64_t end) {
     const lnr_call *call = job;
     const norm_plan *p = call->plan;
     lnr_norm norm = p->norm;
+    norm.scale = lnr_call_floats(call, 1);
+    norm.bias = lnr_call_floats(call, 2);
     for (int64_t line = begin; line < end; line++) {
         int64_t offset = line * p->lines.length;
-        norm.scale = lnr_call_floats(call, 1) + line % p->channels;
-        norm.bias = lnr_floats_at(lnr_call_floats(call, 2), line % p->channels);
         lnr_ukernels_of(call)->normalize(&norm, lnr_call_floats(call, 0) + offset,
                                          (float *)call->outputs[0]->data + offset, p->lines.length);
     }
@@ -117,7 +114,6 @@ static lnr_status *run_softmax(const lnr_call *call) {
 const lnr_kernel lnr_cpu_normalize_kernels[] = {
     NORM("LayerNormalization", .centered = true),
     NORM("RMSNormalization", .centered = false),
-    NORM("InstanceNormalization", .centered = true, .uniform = true),
     SOFTMAX("Softmax", false),
     SOFTMAX("LogSoftmax", true),
     {0},

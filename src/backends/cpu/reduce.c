@@ -45,12 +45,8 @@ static void reduce_lines(const void *job, int64_t begin, int64_t end) {
     float *y = call->outputs[0]->data;
     for (int64_t line = begin, count, offset; line < end; line += count) {
         count = lnr_lines_abreast(lines, line, end, &offset);
-        const float *x = lnr_call_floats(call, 0) + offset;
-        if (lines->inner == 1) {
-            ukernels->reduce_row(how->kind, x, y + line, lines->length);
-        } else {
-            ukernels->reduce_columns(how->kind, x, y + line, lines->length, count, lines->inner);
-        }
+        lnr_lines_reduce(ukernels, lines, how->kind, lnr_call_floats(call, 0) + offset, y + line,
+                         count);
     }
     if (how->averages) {
         float length = (float)lines->length;

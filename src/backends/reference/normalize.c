@@ -66,18 +66,29 @@ static operands along_listed_axes(const lnr_call *call) {
 
 enum { BATCH = 1 << 0, MEMBERS = 1 << 2, POSITIONS = 1 << 3 };
 
-// As [batch, groups, members, positions]. Without `num_groups`, each channel is a group.
+// As [batch, groups, members, positions].
+static lnr_view grouped_view(const lnr_view *view, const int64_t *shape, bool channels_last) {
+    if (!channels_last) {
+        return lnr_lane_reshape(view, 4, shape);
+    }
+    lnr_view own = lnr_lane_reshape(view, 4, (int64_t[]){shape[0], shape[3], shape[1], shape[2]});
+    return lnr_view_move_axis(&own, 1, 3);
+}
+
+// Without `num_groups`, each channel is a group.
 static operands in_groups(const lnr_call *call, unsigned lane_axes) {
+    bool last = lnr_node_is(call->node, "lanner.GroupNormalization");
     const lnr_view *x = call->inputs[0];
-    int64_t channels = x->rank > 1 ? x->shape[1] : 1;
+    int64_t channels = x->rank > 1 ? x->shape[last ? x->rank - 1 : 1] : 1;
     int64_t groups = lnr_node_int(call->node, "num_groups");
     groups = groups ? groups : channels;
-    int64_t shape[] = {x->shape[0], groups, channels / groups, lnr_view_span(x, 2, x->rank)};
+    int64_t shape[] = {x->shape[0], groups, channels / groups,
+                       lnr_view_span(x, 1, x->rank) / channels};
     int64_t parameter_shape[] = {groups, channels / groups, 1};
     lnr_view scale = lnr_lane_reshape(call->inputs[1], 3, parameter_shape);
     lnr_view bias = lnr_lane_reshape(call->inputs[2], 3, parameter_shape);
-    lnr_view grouped = lnr_lane_reshape(x, 4, shape);
-    return (operands){grouped, lnr_lane_reshape(call->outputs[0], 4, shape),
+    lnr_view grouped = grouped_view(x, shape, last);
+    return (operands){grouped, grouped_view(call->outputs[0], shape, last),
                       lnr_view_broadcast(&scale, &grouped), lnr_view_broadcast(&bias, &grouped),
                       lane_axes};
 }
@@ -290,6 +301,17 @@ static lnr_status *run_normalizer(const lnr_call *call) {
     return NULL;
 }
 
+static lnr_status *run_fused_group_norm(const lnr_call *call) {
+    LNR_TRY(run_normalizer(call));
+    const lnr_view *y = call->outputs[0];
+    lnr_activation activation = lnr_fused_activation(call->node);
+    for (int64_t i = 0, count = lnr_view_count(y); i < count; i++) {
+        double value = lnr_load_float(y->dtype, y->data, i);
+        lnr_store_float(y->dtype, y->data, i, lnr_reference_activate(activation, value));
+    }
+    return NULL;
+}
+
 #define NORMALIZER(op, arrange, transform)                                                         \
     {                                                                                              \
         op, LNR_FLOATS, run_normalizer, &(const struct normalizer) {                               \
@@ -301,6 +323,8 @@ const lnr_kernel lnr_reference_normalize_kernels[] = {
     NORMALIZER("BatchNormalization", across_the_batch, batch_norm),
     NORMALIZER("InstanceNormalization", within_each_group, standardize),
     NORMALIZER("GroupNormalization", within_each_group, standardize),
+    {"lanner.GroupNormalization", LNR_FLOATS, run_fused_group_norm,
+     &(const struct normalizer){within_each_group, standardize}},
     NORMALIZER("LayerNormalization", from_axis, standardize),
     NORMALIZER("RMSNormalization", from_axis, rms_norm),
     NORMALIZER("MeanVarianceNormalization", along_listed_axes, mean_variance_norm),

@@ -63,67 +63,10 @@ static lnr_status *copy_nearest(const lnr_call *call, const lnr_resize *resize) 
 
 // Linear and cubic --------------------------------------------------------------------------------
 
-typedef struct tap {
-    int64_t position; // -1 stands for the extrapolation value.
-    double weight;
-} tap;
-
-struct filter {
-    const lnr_resize *resize;
-    int axis;
-    double stretch; // Below 1, it widens the filter against aliasing.
-    int64_t width;  // The taps for each output position.
-    double cubic_a, outside;
-    bool exclude_outside;
-};
-
-static struct filter filter_of(const lnr_node *node, const lnr_resize *resize, int axis) {
-    lnr_resize_scale scale = resize->axes[axis].scale;
-    double stretch =
-        lnr_node_int(node, "antialias") ? fmin(1, scale.numerator / scale.denominator) : 1;
-    double radius = resize->mode == LNR_RESIZE_CUBIC ? 2 : 1;
-    return (struct filter){
-        .resize = resize,
-        .axis = axis,
-        .stretch = stretch,
-        .width = 2 * (int64_t)ceil(radius / stretch),
-        .cubic_a = lnr_node_float(node, "cubic_coeff_a"),
-        .outside = lnr_node_float(node, "extrapolation_value"),
-        .exclude_outside = lnr_node_int(node, "exclude_outside") != 0,
-    };
-}
-
-static double weight_at(const struct filter *filter, double distance) {
-    double x = fabs(distance) * filter->stretch;
-    return filter->resize->mode == LNR_RESIZE_LINEAR ? fmax(0, 1 - x)
-                                                     : lnr_cubic_weight(x, filter->cubic_a);
-}
-
-// Fills in the taps of one output position, which start as zeros.
-static void place_taps(const struct filter *filter, int64_t output, tap *taps) {
-    double source, total = 0;
-    if (!lnr_resize_source(filter->resize, filter->axis, output, &source)) {
-        taps[0] = (tap){-1, 1};
-        return;
-    }
-    int64_t last = filter->resize->axes[filter->axis].input - 1;
-    int64_t position = (int64_t)floor(source) - filter->width / 2 + 1;
-    for (int64_t i = 0; i < filter->width; i++, position++) {
-        taps[i].position = lnr_clamp(position, 0, last);
-        if (taps[i].position == position || !filter->exclude_outside) {
-            taps[i].weight = weight_at(filter, (double)position - source);
-            total += taps[i].weight;
-        }
-    }
-    for (int64_t i = 0; i < filter->width && total != 0; i++) {
-        taps[i].weight /= total;
-    }
-}
-
 // Adds the weighted rows of `from`, each of `length` elements, to `to`.
-static void blend_rows(const struct filter *filter, const tap *taps, const double *restrict from,
-                       double *restrict to, int64_t length) {
-    for (const tap *each = taps; each < taps + filter->width; each++) {
+static void blend_rows(const lnr_resize_filter *filter, const lnr_resize_tap *taps,
+                       const double *restrict from, double *restrict to, int64_t length) {
+    for (const lnr_resize_tap *each = taps; each < taps + filter->width; each++) {
         // A weight of zero must not turn an infinite neighbour into NaN.
         for (int64_t i = 0; i < length && each->weight != 0; i++) {
             to[i] += each->position < 0 ? filter->outside
@@ -133,20 +76,19 @@ static void blend_rows(const struct filter *filter, const tap *taps, const doubl
 }
 
 // Gives a dense view of doubles new elements, which are its old ones resized along one axis.
-static lnr_status *filter_axis(const struct filter *filter, lnr_view *image) {
+static lnr_status *filter_axis(const lnr_resize_filter *filter, lnr_view *image) {
     const lnr_resize_axis *axis = &filter->resize->axes[filter->axis];
     int64_t planes = lnr_view_span(image, 0, filter->axis);
     int64_t length = lnr_view_span(image, filter->axis + 1, image->rank);
-    tap *taps = lnr_allocate_zeroed((size_t)axis->output, (size_t)filter->width * sizeof *taps);
+    lnr_resize_tap *taps =
+        lnr_allocate_zeroed((size_t)axis->output, (size_t)filter->width * sizeof *taps);
     double *from = image->data, *to = lnr_lane_allocate(planes * axis->output * length);
     if (!taps || !to) {
         lnr_free(taps);
         lnr_free(to);
         return lnr_out_of_memory();
     }
-    for (int64_t output = 0; output < axis->output; output++) {
-        place_taps(filter, output, taps + output * filter->width);
-    }
+    lnr_resize_place_taps(filter, taps);
     for (int64_t plane = 0; plane < planes; plane++) {
         for (int64_t output = 0; output < axis->output; output++) {
             blend_rows(filter, taps + output * filter->width, from + plane * axis->input * length,
@@ -161,16 +103,11 @@ static lnr_status *filter_axis(const struct filter *filter, lnr_view *image) {
     return NULL;
 }
 
-// Axes that shrink go first, so that no step is larger than both the input and the output.
 static lnr_status *filter_axes(const lnr_node *node, const lnr_resize *resize, lnr_view *image) {
-    for (int growing = 0; growing <= 1; growing++) {
-        for (int i = image->rank - 1; i >= 0; i--) {
-            const lnr_resize_axis *axis = &resize->axes[i];
-            if (!axis->unchanged && (axis->output > axis->input) == growing) {
-                struct filter filter = filter_of(node, resize, i);
-                LNR_TRY(filter_axis(&filter, image));
-            }
-        }
+    int axes[LNR_MAX_RANK], count = lnr_resize_order(resize, image->rank, axes);
+    for (int i = 0; i < count; i++) {
+        lnr_resize_filter filter = lnr_resize_filter_of(node, resize, axes[i]);
+        LNR_TRY(filter_axis(&filter, image));
     }
     return NULL;
 }

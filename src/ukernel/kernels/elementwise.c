@@ -46,6 +46,19 @@ LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
         return vf_exp(x);
     case LNR_UNARY_LOG:
         return vf_log(x);
+    case LNR_UNARY_SIN:
+    case LNR_UNARY_COS:
+        return vf_wave(kind == LNR_UNARY_COS, x);
+    case LNR_UNARY_SOFTPLUS:
+        return vf_softplus(x);
+    case LNR_UNARY_MISH:
+        return vf_mul(x, vf_tanh(vf_softplus(x)));
+    case LNR_UNARY_ROUND:
+        return vf_round(x);
+    case LNR_UNARY_FLOOR:
+        return vf_floor(x);
+    case LNR_UNARY_CEIL:
+        return vf_xor(vf_floor(vf_xor(x, vf_set(-0.0F))), vf_set(-0.0F));
     default:
         return vf_erf(x);
     }
@@ -94,4 +107,18 @@ void UKERNEL(binary)(lnr_binary_kind kind, lnr_rows a, lnr_rows b, float *y, int
             combine_rows((lnr_binary_kind)candidate, a, b, y, rows, columns);
         }
     }
+}
+
+void UKERNEL(blend)(const lnr_blend *blend) {
+    const lnr_blend own = *blend;
+    EACH_VECTOR(i, part, own.count, {
+        vf sum = vf_zero();
+        UNROLLED
+        for (int term = 0; term < LNR_MAX_BLENDED; term++) {
+            if (term < own.terms) {
+                sum = vf_fma(vf_load_part(own.x[term] + i, part), vf_set(own.weights[term]), sum);
+            }
+        }
+        vf_store_part(own.y + i, sum, part);
+    });
 }

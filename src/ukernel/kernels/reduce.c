@@ -58,19 +58,85 @@ LNR_INLINE vf fold_column(lnr_binary_kind kind, const float *x, int64_t rows, in
     return total;
 }
 
-void UKERNEL(reduce_columns)(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
+// Folds whole vectors side by side, which hides the latency and uses all of each cache line.
+LNR_INLINE void fold_ways(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
+                          int64_t stride, bool onto_y) {
+    const float identity = identity_of(kind);
+    vf totals[WAYS] = {vf_set(identity), vf_set(identity), vf_set(identity), vf_set(identity)};
+    for (int64_t row = 0; row < rows; row++) {
+        UNROLLED
+        for (int way = 0; way < WAYS; way++) {
+            totals[way] = vf_combine(kind, vf_load(x + row * stride + way * LANES), totals[way]);
+        }
+    }
+    UNROLLED
+    for (int way = 0; way < WAYS; way++) {
+        float *to = y + way * LANES;
+        vf_store(to, onto_y ? vf_combine(kind, totals[way], vf_load(to)) : totals[way]);
+    }
+}
+
+// Takes all columns through a piece of the rows before the next, so that memory is read once.
+LNR_INLINE void fold_columns(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
                              int64_t columns, int64_t stride) {
     // ONNX Runtime sums a column in order, and a model that spells variance as E[x^2] - E[x]^2
     // turns any other order into a visible difference. So the pieces are longer here.
     enum { IN_ORDER = 2 * COLUMN_PIECE };
+    for (int64_t row = 0; row < rows; row += IN_ORDER) {
+        const int64_t count = lnr_min(IN_ORDER, rows - row);
+        int64_t j = 0;
+        for (; j + WAYS * LANES <= columns; j += WAYS * LANES) {
+            fold_ways(kind, x + row * stride + j, y + j, count, stride, row > 0);
+        }
+        for (; j < columns; j += LANES) {
+            const int64_t part = columns - j;
+            vf total = fold_column(kind, x + row * stride + j, count, stride, part, IN_ORDER);
+            vf_store_part(y + j, row ? vf_combine(kind, total, vf_load_part(y + j, part)) : total,
+                          part);
+        }
+    }
+}
+
+void UKERNEL(reduce_columns)(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
+                             int64_t columns, int64_t stride) {
+    UNROLLED
+    for (int candidate = LNR_BINARY_ADD; candidate <= LNR_BINARY_MIN; candidate++) {
+        if (kind == (lnr_binary_kind)candidate) {
+            fold_columns((lnr_binary_kind)candidate, x, y, rows, columns, stride);
+        }
+    }
+}
+
+void UKERNEL(column_moments)(const float *x, int64_t rows, int64_t columns, float *means,
+                             float *squares) {
     EACH_VECTOR(j, part, columns, {
-        vf total = kind == LNR_BINARY_MAX
-                       ? fold_column(LNR_BINARY_MAX, x + j, rows, stride, part, IN_ORDER)
-                   : kind == LNR_BINARY_MIN
-                       ? fold_column(LNR_BINARY_MIN, x + j, rows, stride, part, IN_ORDER)
-                       : fold_column(LNR_BINARY_ADD, x + j, rows, stride, part, IN_ORDER);
-        vf_store_part(y + j, total, part);
+        const vf first = vf_load_part(x + j, part);
+        vf sum = vf_zero(), spread = vf_zero();
+        for (int64_t row = 1; row < rows; row++) {
+            sum = vf_add(sum, vf_sub(vf_load_part(x + row * columns + j, part), first));
+        }
+        const vf mean = vf_div(sum, vf_set((float)rows));
+        for (int64_t row = 0; row < rows; row++) {
+            vf distance = vf_sub(vf_sub(vf_load_part(x + row * columns + j, part), first), mean);
+            spread = vf_fma(distance, distance, spread);
+        }
+        vf_store_part(means + j, mean, part);
+        vf_store_part(squares + j, spread, part);
     });
+}
+
+void UKERNEL(rescale_columns)(const float *x, const float *scalings, float *y, int64_t rows,
+                              int64_t columns) {
+    const float *factors = scalings + columns, *shifts = factors + columns;
+    for (int64_t row = 0; row < rows; row++, x += columns, y += columns) {
+        EACH_VECTOR(j, part, columns, {
+            vf distance = vf_sub(vf_load_part(x + j, part), vf_load_part(scalings + j, part));
+            vf_store_part(
+                y + j,
+                vf_fma(distance, vf_load_part(factors + j, part), vf_load_part(shifts + j, part)),
+                part);
+        });
+    }
 }
 
 // Two passes: E[x^2] - E[x]^2 loses every digit when the mean dwarfs the spread.
