@@ -70,6 +70,20 @@ def detection_error(actual: Tensors, expected: Tensors) -> float:
     return worst
 
 
+def vote_error(actual: Tensors, expected: Tensors) -> float:
+    """Compares a forest's labels and maps. Another label is off by the lead that it overturns.
+
+    Votes often tie, and ONNX Runtime then picks by rounding that changes with its thread count.
+    """
+    name, maps = "output_label", expected["output_probability"]
+    ((_, found, wanted),) = _pairs({name: actual[name]}, {name: expected[name]})
+    leads = [
+        abs(shares[theirs] - shares.get(ours, np.inf))
+        for ours, theirs, shares in zip(found, wanted, maps, strict=True)
+    ]
+    return float(max(relative_error(actual | {name: wanted}, expected), *leads))
+
+
 def _pairs(actual: Tensors, expected: Tensors) -> list[tuple[str, NDArray[Any], NDArray[Any]]]:
     """Pairs the outputs, which must be finite and have the same names, types and shapes."""
     if actual.keys() != expected.keys():

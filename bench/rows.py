@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench import inputs
-from bench.agreement import Comparison, detection_error, relative_error, spectrogram_error
+from bench.agreement import (
+    Comparison,
+    detection_error,
+    relative_error,
+    spectrogram_error,
+    vote_error,
+)
 from bench.processes import BenchError
 from bench.workloads import Generation, Images, Listening, Repeated, Sentences, Workload
 
@@ -79,7 +85,7 @@ ROWS = (
     *_by_both_exporters(_wide("vit", "ViT-B/16", Repeated(inputs.picture, 1, 224, 224))),
     _wide("ssdlite", "SSDLite", Repeated(inputs.picture, 1, 480, 640), detection_error),
     _wide("minilm-optimised", "MiniLM, optimised", Sentences((128,))),
-    _wide("forest", "Random forest, 1000 rows", Repeated(inputs.measurements, 1000)),
+    _wide("forest", "Random forest, 1000 rows", Repeated(inputs.measurements, 1000), vote_error),
     _wide("boosting", "Gradient boosting, 1000 rows", Repeated(inputs.measurements, 1000)),
     _wide("pipeline", "Pipeline with strings, 1000 rows", Repeated(inputs.records, 1000)),
 )

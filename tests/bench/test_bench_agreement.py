@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from bench.agreement import MismatchError, detection_error, relative_error, spectrogram_error
+from bench.agreement import (
+    MismatchError,
+    detection_error,
+    relative_error,
+    spectrogram_error,
+    vote_error,
+)
 
 
 def floats(*values):
@@ -48,6 +54,17 @@ def test_maps_are_compared_by_key_and_value():
     assert relative_error({"y": [{"b": 0.5, "a": 0.5}]}, expected) == 0.5
     with pytest.raises(MismatchError, match="keys"):
         relative_error({"y": [{"a": 0.5, "c": 0.25}]}, expected)
+
+
+def test_a_label_may_differ_only_where_the_votes_tie():
+    def votes(label, last=0.25):
+        maps = [{0: 0.375, 1: 0.375, 2: last}]
+        return {"output_label": np.array([label]), "output_probability": maps}
+
+    assert vote_error(votes(1), votes(0)) == 0
+    assert vote_error(votes(2), votes(0)) == 0.125
+    assert vote_error(votes(3), votes(0)) == np.inf
+    assert vote_error(votes(0, last=0.625), votes(0)) == 1
 
 
 def test_sounds_are_compared_by_loudness_and_pitch_but_not_by_phase():
