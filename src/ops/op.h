@@ -6,7 +6,7 @@
 
 #include "ir/graph.h"
 
-#define LNR_OLDEST_OPSET 7
+#define LNR_OLDEST_OPSET 1
 #define LNR_NEWEST_OPSET 29
 
 typedef struct lnr_infer lnr_infer;

@@ -343,6 +343,6 @@ const lnr_op lnr_resize_ops[] = {
         .infer = infer_resize,
     },
     // Its upgrade always makes it a Resize.
-    {.name = "Upsample", .since = 7, .until = 9, .upgrade = upgrade_resize},
+    {.name = "Upsample", .since = 1, .until = 9, .upgrade = upgrade_resize},
     {0},
 };

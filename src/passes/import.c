@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "ops/expand.h"
+#include "ops/legacy.h"
 #include "passes/rewrites.h"
 
 static lnr_status *check_dtype(const char *role, const char *name, lnr_dtype dtype) {
@@ -92,6 +93,7 @@ static lnr_status *upgrade(lnr_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         LNR_TRY(check_constant(lnr_node_input(node, i)));
     }
+    LNR_TRY(lnr_node_leave_legacy(node, lnr_node_opset(node)));
     const lnr_op *op = lnr_node_find_op(node);
     return op->upgrade ? op->upgrade(node, lnr_node_opset(node)) : NULL;
 }

@@ -19,9 +19,9 @@ def test_all_unsupported_operators_are_listed_with_counts_and_a_node():
     )
 
 
-@pytest.mark.parametrize("opset", [6, 1000])
+@pytest.mark.parametrize("opset", [-1, 1000])
 def test_an_opset_out_of_range_is_refused(opset):
-    with pytest.raises(lanner.NotImplemented, match=f"opset {opset}, but Lanner reads opsets 7 to"):
+    with pytest.raises(lanner.NotImplemented, match=f"opset {opset}, but Lanner reads opsets 1 to"):
         support.session(build("float[2] x", "y = Relu(x)", opset=opset))
 
 
