@@ -3,7 +3,7 @@
 #include "backends/ranking.h"
 
 // Up to this many items, moving each into place costs less than counting digits.
-#define FEW_ITEMS 40
+#define FEW_ITEMS 64
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 

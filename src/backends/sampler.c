@@ -40,12 +40,17 @@ lnr_sampler lnr_sampler_of(const lnr_call *call) {
 
 // Coordinates, in pixels --------------------------------------------------------------------------
 
+LNR_INLINE double number_in(const lnr_view *view, int64_t index) {
+    return view->dtype == LNR_FLOAT32 ? ((const float *)view->data)[index]
+                                      : lnr_load_float(view->dtype, view->data, index);
+}
+
 // A grid lists the last axis first. As in ONNX Runtime, a number that is not finite stands for -1.
 static void locate_on_grid(const lnr_sampler *sampler, int64_t index, double *coordinates) {
     const lnr_view *x = sampler->call->inputs[0], *grid = sampler->call->inputs[1];
     int rank = x->rank - 2;
     for (int axis = 0; axis < rank; axis++) {
-        double given = lnr_load_float(grid->dtype, grid->data, (index + 1) * rank - 1 - axis);
+        double given = number_in(grid, (index + 1) * rank - 1 - axis);
         double span = (double)(x->shape[2 + axis] - sampler->align_corners);
         double half_widths = lnr_round_coordinate(grid->dtype, isfinite(given) ? given + 1 : 0);
         double pixels = lnr_round_coordinate(grid->dtype, half_widths / 2 * span);
@@ -64,8 +69,7 @@ static void locate_tap(const lnr_sampler *sampler, int64_t index, double *coordi
         const lnr_window_axis *axis = &sampler->window.axes[i];
         int64_t undeformed = position % axis->output * axis->stride +
                              tap % axis->kernel * axis->dilation - axis->pad_begin;
-        coordinates[i] = (double)undeformed +
-                         lnr_load_float(offsets->dtype, offsets->data, first + i * positions);
+        coordinates[i] = (double)undeformed + number_in(offsets, first + i * positions);
         position /= axis->output;
         tap /= axis->kernel;
     }
@@ -98,8 +102,9 @@ static int64_t padding_pixel(const lnr_sampler *sampler, int64_t size, int64_t p
     return phase < size ? phase : period - phase - !sampler->align_corners;
 }
 
-LNR_INLINE int corners_along(const lnr_sampler *sampler, lnr_sample_mode mode, int64_t size,
-                             double coordinate, lnr_corner *corners) {
+static int corners_along(const lnr_sampler *sampler, int64_t size, double coordinate,
+                         lnr_corner *corners) {
+    lnr_sample_mode mode = sampler->mode;
     if (!(coordinate >= -REACH && coordinate <= (double)size + REACH)) {
         coordinate = bring_near(sampler, size, coordinate);
     }
@@ -121,17 +126,17 @@ LNR_INLINE int corners_along(const lnr_sampler *sampler, lnr_sample_mode mode, i
 // All axes ----------------------------------------------------------------------------------------
 
 // Each corner so far splits in place, from the last, into one for each corner along the next axis.
-LNR_INLINE int64_t split_corners(const lnr_sampler *sampler, lnr_sample_mode mode,
-                                 const double *coordinates, lnr_corner *corners) {
+static int64_t split_corners(const lnr_sampler *sampler, const double *coordinates,
+                             lnr_corner *corners) {
     const lnr_view *x = sampler->call->inputs[0];
     int64_t count = 1;
     for (int axis = 2; axis < x->rank; axis++) {
         lnr_corner along[4];
         int64_t size = x->shape[axis];
-        int width = corners_along(sampler, mode, size, coordinates[axis - 2], along);
+        int width = corners_along(sampler, size, coordinates[axis - 2], along);
         for (int64_t i = count - 1; i >= 0; i--) {
             lnr_corner whole = corners[i];
-            for (int j = 0; j < widths[mode] && j < width; j++) {
+            for (int j = 0; j < width; j++) {
                 corners[i * width + j] = (lnr_corner){whole.pixel * size + along[j].pixel,
                                                       whole.weight * along[j].weight};
             }
@@ -141,15 +146,32 @@ LNR_INLINE int64_t split_corners(const lnr_sampler *sampler, lnr_sample_mode mod
     return count;
 }
 
+// The same for the usual point, which is bilinear and needs no padding. Returns false for others.
+static bool split_inner_square(const lnr_sampler *sampler, const double *coordinates,
+                               lnr_corner *corners) {
+    const lnr_view *x = sampler->call->inputs[0];
+    double row = coordinates[0], column = coordinates[1], weight = corners[0].weight;
+    if (!(sampler->mode == LNR_SAMPLE_LINEAR && x->rank == 4 && row >= 0 && column >= 0 &&
+          row < (double)(x->shape[2] - 1) && column < (double)(x->shape[3] - 1))) {
+        return false;
+    }
+    int64_t top = (int64_t)row, left = (int64_t)column, pixel = top * x->shape[3] + left;
+    double down = row - (double)top, across = column - (double)left;
+    corners[0] = (lnr_corner){pixel, weight * (1 - down) * (1 - across)};
+    corners[1] = (lnr_corner){pixel + 1, weight * (1 - down) * across};
+    corners[2] = (lnr_corner){pixel + x->shape[3], weight * down * (1 - across)};
+    corners[3] = (lnr_corner){pixel + x->shape[3] + 1, weight * down * across};
+    return true;
+}
+
 int64_t lnr_sampler_stencil(const lnr_sampler *sampler, int64_t set, int64_t point,
                             lnr_corner *corners) {
     int64_t index = set * sampler->points + point;
     double coordinates[LNR_MAX_RANK - 2] = {0};
     (sampler->deformed ? locate_tap : locate_on_grid)(sampler, index, coordinates);
     const lnr_view *mask = sampler->deformed ? sampler->call->inputs[LNR_DEFORM_MASK] : NULL;
-    corners[0] = (lnr_corner){0, mask ? lnr_load_float(mask->dtype, mask->data, index) : 1};
-    // The usual mode is compiled apart, which unrolls its loops.
-    return sampler->mode == LNR_SAMPLE_LINEAR
-               ? split_corners(sampler, LNR_SAMPLE_LINEAR, coordinates, corners)
-               : split_corners(sampler, sampler->mode, coordinates, corners);
+    corners[0] = (lnr_corner){0, mask ? number_in(mask, index) : 1};
+    return split_inner_square(sampler, coordinates, corners)
+               ? 4
+               : split_corners(sampler, coordinates, corners);
 }

@@ -140,6 +140,20 @@ static lnr_status *infer_col2im(lnr_infer *infer) {
     return NULL;
 }
 
+lnr_window lnr_col2im_window(const lnr_node *node, const lnr_view *block_shape,
+                             const lnr_view *image) {
+    lnr_view block = {.rank = image->rank};
+    for (int axis = 2; axis < image->rank; axis++) {
+        block.shape[axis] = lnr_view_int(block_shape, axis - 2);
+    }
+    lnr_window window = lnr_window_of(node, image, &block, image);
+    for (lnr_window_axis *axis = window.axes; axis < window.axes + window.rank; axis++) {
+        int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
+        axis->output = (padded - (axis->kernel - 1) * axis->dilation - 1) / axis->stride + 1;
+    }
+    return window;
+}
+
 // MaxUnpool ---------------------------------------------------------------------------------------
 
 static lnr_status *infer_max_unpool(lnr_infer *infer) {

@@ -17,6 +17,7 @@ extern const lnr_kernel lnr_cpu_normalize_kernels[];
 extern const lnr_kernel lnr_cpu_reduce_kernels[];
 extern const lnr_kernel lnr_cpu_search_kernels[];
 extern const lnr_kernel lnr_cpu_sample_kernels[];
+extern const lnr_kernel lnr_cpu_col2im_kernels[];
 extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_forest_kernels[];
 extern const lnr_kernel lnr_cpu_channel_norm_kernels[];
@@ -42,6 +43,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_reduce_kernels,
     lnr_cpu_search_kernels,
     lnr_cpu_sample_kernels,
+    lnr_cpu_col2im_kernels,
     lnr_cpu_suppress_kernels,
     lnr_cpu_forest_kernels,
     lnr_cpu_channel_norm_kernels,

@@ -11,6 +11,9 @@
 // The elements that are held to the bar at once.
 enum { BLOCK = 16 };
 
+// A list this short is sorted by insertion, which costs least if it is done for every newcomer.
+enum { SHORT_LIST = 48 };
+
 typedef struct selection {
     lnr_lines lines;
     int64_t k;
@@ -31,6 +34,7 @@ static bool may_beat(const float *x, float sign, float bar) {
 // Leaves the best of a line at the start of `list`, in order.
 static void select_best(const selection *plan, const float *x, lnr_ranked *list) {
     int64_t length = plan->lines.length, stride = plan->lines.inner, k = plan->k, count = 0;
+    int64_t full = k <= SHORT_LIST ? k + 1 : 2 * k;
     float sign = plan->largest ? 1 : -1, bar = NAN;
     uint64_t flip = plan->largest ? UINT32_MAX : 0, bar_key = UINT64_MAX;
     for (int64_t first = 0; first < length; first += BLOCK) {
@@ -42,7 +46,7 @@ static void select_best(const selection *plan, const float *x, lnr_ranked *list)
             list[count] = (lnr_ranked){lnr_rank_key_of_float(x[i * stride]) ^ flip, i};
             count += list[count].key < bar_key;
         }
-        if (count >= 2 * k && end < length) {
+        if (count >= full && end < length) {
             lnr_rank(list, list + plan->room, count);
             count = k;
             bar_key = list[k - 1].key;

@@ -6,24 +6,9 @@
 #include "backends/reference/number.h"
 #include "backends/reference/taps.h"
 #include "base/memory.h"
-#include "ops/steering.h"
+#include "ops/patches.h"
 
 // Col2Im ------------------------------------------------------------------------------------------
-
-// The window that would cut the image into these blocks.
-static lnr_window blocks_of(const lnr_call *call) {
-    const lnr_view *image = call->outputs[0];
-    lnr_view block = {.rank = image->rank};
-    for (int axis = 2; axis < image->rank; axis++) {
-        block.shape[axis] = lnr_view_int(call->inputs[2], axis - 2);
-    }
-    lnr_window window = lnr_window_of(call->node, image, &block, image);
-    for (lnr_window_axis *axis = window.axes; axis < window.axes + window.rank; axis++) {
-        int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
-        axis->output = (padded - (axis->kernel - 1) * axis->dilation - 1) / axis->stride + 1;
-    }
-    return window;
-}
 
 // Adds up one part of the elements of one channel of one image.
 static void fold_plane(const lnr_call *call, const lnr_window *window, int64_t plane, int part,
@@ -51,7 +36,7 @@ static void fold_plane(const lnr_call *call, const lnr_window *window, int64_t p
 
 static lnr_status *run_col2im(const lnr_call *call) {
     const lnr_view *image = call->outputs[0];
-    lnr_window window = blocks_of(call);
+    lnr_window window = lnr_col2im_window(call->node, call->inputs[2], image);
     lnr_number *sums =
         lnr_allocate_zeroed((size_t)lnr_view_span(image, 2, image->rank), sizeof *sums);
     if (!sums) {

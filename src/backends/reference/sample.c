@@ -152,6 +152,9 @@ static range pixels_of_bin(const lnr_call *call, int64_t index, int axis, int64_
         double given = lnr_load_float(dtype, regions->data, 5 * index + 2 * i + 4 - axis);
         ends[i] = round(lnr_round_coordinate(dtype, given * scale));
     }
+    if (!isfinite(ends[1] - ends[0])) {
+        return (range){0};
+    }
     double bins = (double)call->outputs[0]->shape[axis],
            pixels = (double)call->inputs[0]->shape[axis];
     double size = lnr_round_coordinate(dtype, fmax(ends[1] - ends[0] + 1, 1) / bins);
