@@ -13,6 +13,9 @@ enum {
     CACHED_SAMPLES = 512 // Of all lanes, so that both buffers stay in level 1.
 };
 
+// For loops over a butterfly's points, so that those of the common radices stay in registers.
+#define UNROLLED _Pragma("GCC unroll 5")
+
 static lnr_complex add(lnr_complex a, lnr_complex b) {
     return (lnr_complex){a.real + b.real, a.imaginary + b.imaginary};
 }
@@ -70,13 +73,16 @@ LNR_INLINE void butterfly_of_four(lnr_complex *x) {
 // sines.
 LNR_INLINE void odd_butterfly(lnr_complex *x, int radix, const lnr_complex *roots) {
     lnr_complex first = x[0], sums[LARGEST_RADIX / 2 + 1], differences[LARGEST_RADIX / 2 + 1];
+    UNROLLED
     for (int j = 1; j <= radix / 2; j++) {
         sums[j] = add(x[j], x[radix - j]);
         differences[j] = subtract(x[j], x[radix - j]);
         x[0] = add(x[0], sums[j]);
     }
+    UNROLLED
     for (int k = 1; k <= radix / 2; k++) {
         lnr_complex even = first, odd = {0};
+        UNROLLED
         for (int j = 1, turn = k; j <= radix / 2; j++, turn += turn + k < radix ? k : k - radix) {
             even = add(even, scale(sums[j], roots[turn].real));
             odd = add(odd, scale(differences[j], roots[turn].imaginary));
@@ -102,6 +108,7 @@ LNR_INLINE void split(const lnr_fft *fft, int64_t done, int radix) {
             twiddles[k] = fft->roots[k * p * done];
         }
         for (int64_t q = 0; q < width; q++) {
+            UNROLLED
             for (int j = 0; j < radix; j++) {
                 x[j] = from[(j * rest + p) * width + q];
             }
@@ -112,6 +119,7 @@ LNR_INLINE void split(const lnr_fft *fft, int64_t done, int radix) {
             } else {
                 odd_butterfly(x, radix, roots);
             }
+            UNROLLED
             for (int k = 0; k < radix; k++) {
                 to[(p * radix + k) * width + q] = k && p ? multiply(x[k], twiddles[k]) : x[k];
             }
@@ -135,7 +143,7 @@ static int radix_of(int64_t length) {
 static void transform(lnr_fft *fft) {
     for (int64_t done = 1; done < fft->size;) {
         int radix = radix_of(fft->size / done);
-        // The common radices are compiled apart, so that their points stay in registers.
+        // The common radices are compiled apart.
         switch (radix) {
         case 2:
             split(fft, done, 2);
