@@ -33,11 +33,29 @@ def _with_exact_softmax(model):
     return ReferenceEvaluator(model, new_ops=[Softmax])
 
 
+class DFT(OpRun):
+    """The complex inverse transform, which rounds only its result."""
+
+    def _run(self, x, dft_length=None, stated_axis=None, **attributes):
+        axis = attributes["axis"] if stated_axis is None else int(stated_axis)
+        y = np.fft.ifft(x.astype(np.float64) @ [1, 1j], dft_length, axis)
+        return (np.stack([y.real, y.imag], -1).astype(x.dtype),)
+
+
+def _with_exact_inverse_dft(model):
+    return ReferenceEvaluator(model, new_ops=[DFT])
+
+
 def _onnx_runtime(model):
     return onnxruntime.InferenceSession(model.SerializeToString(), None, ["CPUExecutionProvider"])
 
 
 _DISPUTES = (
+    Dispute(
+        "test_dft_inverse*",
+        "a real signal's middle bin is real, but the outputs hold 1.9e-7 of float32 rounding there",
+        _with_exact_inverse_dft,
+    ),
     Dispute(
         "test_logsoftmax_small_log_probability_*_expanded*",
         "the spelled-out graph rounds 1 + tiny to 1, but the outputs are LogSoftmax's",
