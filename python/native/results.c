@@ -131,7 +131,7 @@ static bool same_keys(const lnr_tensor *a, const lnr_tensor *b) {
 
 static PyObject *from_map(conversion *shared, const lnr_tensor *keys, const lnr_tensor *values) {
     size_t count = lnr_tensor_count(keys);
-    if (!shared->last_keys || !same_keys(keys, shared->last_keys)) {
+    if (keys != shared->last_keys && !(shared->last_keys && same_keys(keys, shared->last_keys))) {
         Py_XDECREF(shared->key_objects);
         shared->last_keys = keys;
         shared->key_objects = PyList_New(0);

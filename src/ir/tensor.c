@@ -63,18 +63,33 @@ lnr_string *lnr_strings_copy(lnr_arena *arena, const lnr_string *strings, int64_
     return arena->exhausted ? NULL : copies;
 }
 
+// The keys of the last map that was copied. A classifier's maps all share theirs.
+typedef struct shared_keys {
+    const lnr_tensor *original;
+    lnr_tensor *copy;
+} shared_keys;
+
 // NOLINTNEXTLINE(misc-no-recursion): items are nested no deeper than `lnr_contents` allows.
-static void copy_pointees(lnr_arena *arena, const lnr_view *view) {
+static void copy_pointees(lnr_arena *arena, const lnr_view *view, shared_keys *keys) {
     if (view->dtype == LNR_STRING) {
         copy_characters(arena, view->data, lnr_view_count(view));
     }
     lnr_tensor **items = view->data;
     for (int64_t i = lnr_dtype_in(view->dtype, LNR_CONTAINERS) ? lnr_view_count(view) : 0; i--;) {
-        lnr_view item = items[i]->view;
+        const lnr_tensor *original = items[i];
+        bool holds_keys = view->dtype == LNR_MAP && i == 0;
+        if (holds_keys && original == keys->original) {
+            items[i] = keys->copy;
+            continue;
+        }
+        lnr_view item = original->view;
         item.data = lnr_arena_copy(arena, item.data, (size_t)lnr_view_bytes(&item), 1);
         items[i] = lnr_arena_copy(arena, &(lnr_tensor){item}, 1, sizeof(lnr_tensor));
+        if (holds_keys) {
+            *keys = (shared_keys){original, items[i]};
+        }
         if (!arena->exhausted) {
-            copy_pointees(arena, &item);
+            copy_pointees(arena, &item, keys);
         }
     }
 }
@@ -93,7 +108,7 @@ lnr_status *lnr_tensor_own_pointees(lnr_tensor *tensor) {
     }
     lnr_arena *arena = lnr_allocate_zeroed(1, sizeof *arena);
     if (arena) {
-        copy_pointees(arena, &tensor->view);
+        copy_pointees(arena, &tensor->view, &(shared_keys){0});
     }
     drop_pointees(tensor);
     tensor->pointees = arena;
