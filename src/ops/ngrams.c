@@ -108,21 +108,20 @@ static int64_t add_gram(trie *grams, int64_t begin, int64_t length) {
     return state - 1;
 }
 
-// An n-gram of a length that is not counted gets no column. Weights go by the column, as they do in
-// ONNX Runtime and the standard's evaluator, though its text says otherwise.
+// An n-gram of a length that is not counted gets no column.
 static void add_grams(trie *grams, const lnr_node *node) {
     const int64_t *columns = lnr_node_ints(node, "ngram_indexes").items;
     lnr_floats weights = lnr_node_floats(node, "weights");
-    int64_t weighted = lnr_node_choice(node, "mode") == TF ? 0 : weights.count;
+    bool is_weighted = lnr_node_choice(node, "mode") != TF && weights.count > 0;
     int64_t shortest = lnr_node_int(node, "min_gram_length");
     int64_t longest =
         lnr_min(lnr_node_int(node, "max_gram_length"), lnr_node_ints(node, "ngram_counts").count);
-    for (int64_t length = 1; length <= longest; length++) {
+    for (int64_t length = 1, gram = 0; length <= longest; length++) {
         int64_t end = section_end(node, length);
-        for (int64_t i = section_end(node, length - 1); i < end; i += length) {
-            int64_t edge = add_gram(grams, i, length), column = *columns++;
-            grams->columns[edge] = length < shortest ? -1 : column;
-            grams->weights[edge] = column < weighted ? weights.items[column] : 1;
+        for (int64_t i = section_end(node, length - 1); i < end; i += length, gram++) {
+            int64_t edge = add_gram(grams, i, length);
+            grams->columns[edge] = length < shortest ? -1 : columns[gram];
+            grams->weights[edge] = is_weighted ? weights.items[gram] : 1;
         }
     }
 }
@@ -188,7 +187,6 @@ const lnr_op lnr_ngram_ops[] = {
         .types = {LNR_ONLY(LNR_INT64), LNR_ONLY(LNR_FLOAT32)},
         .parameters = LNR_PARAMETERS(LNR_NEEDS("width", INT), LNR_NEEDS("skips", INT),
                                      LNR_NEEDS("once", INT)),
-        .upgrade = lnr_only_from_expansions,
         .infer = infer_count_grams,
     },
     {0},
