@@ -86,8 +86,3 @@ lnr_value *lnr_expand_list(lnr_expansion *expansion, lnr_view list, lnr_dtype dt
     }
     return value;
 }
-
-lnr_status *lnr_only_from_expansions(lnr_node *node, int64_t opset) {
-    (void)node, (void)opset;
-    return lnr_refuse("the operator is internal to Lanner, and a model cannot use it");
-}

@@ -25,8 +25,4 @@ lnr_value *lnr_expand_list(lnr_expansion *expansion, lnr_view list, lnr_dtype dt
 // Makes a constant vector of zeros. Gives its elements in `data`, or NULL if it fails.
 lnr_value *lnr_expand_zeros(lnr_expansion *expansion, lnr_dtype dtype, int64_t count, void **data);
 
-// The `upgrade` of an operator whose kernel trusts the tables that an expansion built for it. Only
-// nodes from files and builders are upgraded, and it refuses them all.
-lnr_status *lnr_only_from_expansions(lnr_node *node, int64_t opset);
-
 #endif

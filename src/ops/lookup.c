@@ -6,7 +6,6 @@
 
 #include "ops/families.h"
 #include "ops/infer.h"
-#include "ops/lists.h"
 
 // Numbers that are equal as keys have the same bits here.
 static uint64_t bits_of(const lnr_view *view, int64_t index) {
@@ -71,7 +70,6 @@ const lnr_op lnr_lookup_ops[] = {
         .inputs = LNR_FORMALS({"X", LNR_T}, {"keys", LNR_T}, {"table", LNR_U}),
         .outputs = LNR_FORMALS({"positions", LNR_U}),
         .types = {LNR_NUMBERS | LNR_ONLY(LNR_STRING), LNR_ONLY(LNR_INT64)},
-        .upgrade = lnr_only_from_expansions,
         .infer = lnr_infer_same_shape,
     },
     {0},

@@ -117,7 +117,6 @@ const lnr_op lnr_string_ops[] = {
         .inputs = LNR_FORMALS({"X", LNR_T}),
         .outputs = LNR_FORMALS({"Y", LNR_T}),
         .parameters = LNR_PARAMETERS(LNR_NEEDS("upper", INT), LNR_NEEDS("turkic", INT)),
-        .upgrade = lnr_only_from_expansions,
         .infer = lnr_infer_same_shape,
     },
     {
@@ -126,7 +125,6 @@ const lnr_op lnr_string_ops[] = {
         .flags = LNR_SIZED_BY_DATA,
         .inputs = LNR_FORMALS({"X", LNR_T}, {"keys", LNR_T}, {"table", LNR_U}, {"words", LNR_T}),
         .outputs = LNR_FORMALS({"Y", LNR_T}),
-        .upgrade = lnr_only_from_expansions,
         .infer = infer_words,
     },
     {0},

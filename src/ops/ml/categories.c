@@ -243,8 +243,7 @@ static lnr_status *infer_sort_map(lnr_infer *infer) {
 
 #define LOOKS_UP(op_name, from, keys, to)                                                          \
     .name = (op_name), .inputs = LNR_FORMALS({"X", LNR_T}, {"keys", LNR_U}, {"table", LNR_V}),     \
-    .outputs = LNR_FORMALS({"Y", LNR_W}), .types = {from, keys, LNR_ONLY(LNR_INT64), to},          \
-    .upgrade = lnr_only_from_expansions
+    .outputs = LNR_FORMALS({"Y", LNR_W}), .types = {from, keys, LNR_ONLY(LNR_INT64), to}
 
 // clang-format off
 #define DEFAULTS                                                                                   \
@@ -317,7 +316,6 @@ const lnr_op lnr_ml_category_ops[] = {
         FROM_TO("lanner.SortMap", LNR_ONLY(LNR_MAP), KEYS),
         .flags = LNR_SIZED_BY_DATA,
         .parameters = LNR_PARAMETERS(LNR_NEEDS("length", INT)),
-        .upgrade = lnr_only_from_expansions,
         .infer = infer_sort_map,
     },
     {0},

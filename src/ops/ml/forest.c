@@ -193,7 +193,6 @@ const lnr_op lnr_ml_forest_ops[] = {
                   LNR_ONLY(LNR_INT32)},
         .parameters = LNR_PARAMETERS(LNR_NEEDS("features", INT), LNR_NEEDS("targets", INT),
                                      LNR_NEEDS("aggregate", INT)),
-        .upgrade = lnr_only_from_expansions,
         .infer = infer_forest,
     },
     {0},

@@ -255,9 +255,7 @@ static lnr_status *infer_couple_pairs(lnr_infer *infer) {
         LNR_MAYBE("kernel_params", FLOATS), LNR_MAYBE("support_vectors", FLOATS),                  \
         LNR_MAYBE("coefficients", FLOATS), LNR_MAYBE("rho", FLOATS), LNR_ML_POST_TRANSFORM
 
-#define STEP(op_name)                                                                              \
-    .name = (op_name), .types = {LNR_ONLY(LNR_FLOAT32), LNR_ONLY(LNR_INT64)},                      \
-    .upgrade = lnr_only_from_expansions
+#define STEP(op_name) .name = (op_name), .types = {LNR_ONLY(LNR_FLOAT32), LNR_ONLY(LNR_INT64)}
 
 const lnr_op lnr_ml_linear_ops[] = {
     {

@@ -171,11 +171,11 @@ static lnr_status *list_nodes(directory *nodes, lnr_arena *scratch, lnr_trees *t
     LNR_TRY(all.status);
     nodes->count = all.length;
     nodes->entries = LNR_ARENA_NEW(scratch, entry, (size_t)all.length);
+    if (!nodes->entries) {
+        return lnr_out_of_memory();
+    }
     for (int64_t i = 0; i < all.length; i++) {
-        entry *each = nodes->entries ? &nodes->entries[i] : NULL;
-        if (!each) {
-            return lnr_out_of_memory();
-        }
+        entry *each = &nodes->entries[i];
         *each = (entry){{tree_ids[i], ids[i]}};
         LNR_TRY(parse_mode(modes[i].data, &each->mode));
         if (!lnr_map_put(&nodes->by_key, each->key, sizeof each->key, each)) {

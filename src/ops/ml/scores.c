@@ -142,7 +142,6 @@ const lnr_op lnr_ml_score_ops[] = {
         .outputs = LNR_FORMALS({"Y", LNR_U}),
         .types = {LNR_FLOATS, LNR_ML_LABELS},
         .parameters = LNR_PARAMETERS(LNR_NEEDS("threshold", FLOAT)),
-        .upgrade = lnr_only_from_expansions,
         .infer = infer_label,
     },
     {0},
