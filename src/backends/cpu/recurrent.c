@@ -4,26 +4,15 @@
 // A "track" is one direction of some items of the batch. Tracks need nothing from one another, so
 // each has a thread to itself. If that leaves most threads idle, they share every step's product.
 
+#include "backends/cpu/gate_weights.h"
 #include "backends/cpu/gates.h"
-#include "backends/cpu/pack.h"
 #include "backends/cpu/product.h"
-
-// The packed matrices. GRU's candidate has its part of R to itself, since it needs the other gates.
-typedef enum part { OF_INPUT, OF_STATE, OF_CANDIDATE, PARTS } part;
 
 // Fewer items than this leave the tile of a product too short to be worth a track.
 enum { FEWEST_ITEMS = 4 };
 
-typedef struct layer {
-    lnr_recurrence settings;
-    int64_t features, units, width; // The width is that of all gates.
-    lnr_matrices matrices[PARTS];   // Without their data.
-    lnr_panels panels[PARTS];
-    int64_t packed_at[PARTS + 1];
-} layer;
-
 typedef struct plan {
-    layer layer;
+    lnr_gate_weights layer;
     int64_t steps, batch;
     int64_t slices; // Of the batch.
     int step_threads;
@@ -31,61 +20,10 @@ typedef struct plan {
     int64_t packed_at, bias_at, projected_at, sums_at, states_at[2]; // In the scratch.
 } plan;
 
-// Weights -----------------------------------------------------------------------------------------
-
-static lnr_status *describe(const lnr_ukernels *ukernels, const lnr_node *node, const lnr_view *w,
-                            const lnr_view *r, layer *l) {
-    *l = (layer){.features = w->shape[2], .units = r->shape[2], .width = r->shape[1]};
-    LNR_TRY(lnr_recurrence_of(node, &l->settings));
-    int64_t apart = l->settings.cell == LNR_GRU ? l->units : 0;
-    const int64_t columns[PARTS] = {l->width, l->width - apart, apart};
-    for (int i = 0; i < PARTS; i++) {
-        int64_t depth = i == OF_INPUT ? l->features : l->units;
-        l->matrices[i] = (lnr_matrices){
-            .starts = {.rank = 1, .shape = {l->settings.directions}, .strides = {l->width * depth}},
-            .depth = depth,
-            .columns = columns[i],
-            .taps = 1,
-            .depth_stride = 1,
-            .column_stride = depth};
-        l->panels[i] = columns[i] ? lnr_panels_of(ukernels, &l->matrices[i]) : (lnr_panels){0};
-        l->packed_at[i + 1] = l->packed_at[i] + l->panels[i].size;
-    }
-    return NULL;
-}
-
-static void pack(const lnr_ukernels *ukernels, int threads, const layer *l, lnr_loose_float *w,
-                 lnr_loose_float *r, float *packed) {
-    lnr_loose_float *starts[PARTS] = {w, r, r + l->matrices[OF_STATE].columns * l->units};
-    for (int i = 0; i < PARTS && l->matrices[i].columns; i++) {
-        lnr_matrices source = l->matrices[i];
-        source.starts.data = starts[i];
-        lnr_pack(ukernels, threads, &source, packed + l->packed_at[i]);
-    }
-}
-
-static lnr_status *prepare(lnr_preparation *preparation) {
-    const lnr_ukernels *ukernels = lnr_cpu_of(preparation->backend)->ukernels;
-    const lnr_tensor *w = lnr_node_input(preparation->node, LNR_RECURRENT_W)->constant;
-    const lnr_tensor *r = lnr_node_input(preparation->node, LNR_RECURRENT_R)->constant;
-    if (!w || !r || lnr_view_count(&w->view) == 0) {
-        return NULL;
-    }
-    layer l;
-    LNR_TRY(describe(ukernels, preparation->node, &w->view, &r->view, &l));
-    float *packed = LNR_ARENA_NEW(preparation->arena, float, (size_t)l.packed_at[PARTS]);
-    if (!packed) {
-        return lnr_out_of_memory();
-    }
-    pack(ukernels, 1, &l, w->view.data, r->view.data, packed);
-    preparation->prepared = packed;
-    preparation->absorbed = 1U << LNR_RECURRENT_W | 1U << LNR_RECURRENT_R;
-    return NULL;
-}
-
 // Planning ----------------------------------------------------------------------------------------
 
-static lnr_product product_of(const lnr_call *call, const layer *l, part which, lnr_view rows) {
+static lnr_product product_of(const lnr_call *call, const lnr_gate_weights *l, lnr_gate_part which,
+                              lnr_view rows) {
     return (lnr_product){.rows = rows,
                          .columns = l->matrices[which].columns,
                          .run = l->matrices[which].depth,
@@ -103,7 +41,7 @@ static lnr_view rows_of(int64_t count, int64_t stride) {
 static void plan_threads(lnr_call *call, plan *p) {
     const lnr_cpu *cpu = lnr_cpu_of(call->backend);
     int directions = p->layer.settings.directions;
-    lnr_product step = product_of(call, &p->layer, OF_STATE, rows_of(p->batch, p->layer.units));
+    lnr_product step = product_of(call, &p->layer, LNR_OF_STATE, rows_of(p->batch, p->layer.units));
     double step_cycles = lnr_product_cycles(cpu, &step);
     lnr_call_spread(call, directions * (lnr_product_cycles(cpu, &p->projection) +
                                         (double)p->steps * step_cycles));
@@ -120,9 +58,9 @@ static void plan_threads(lnr_call *call, plan *p) {
 static lnr_status *resize(lnr_call *call) {
     const lnr_cpu *cpu = lnr_cpu_of(call->backend);
     plan *p = call->plan;
-    layer *l = &p->layer;
-    LNR_TRY(describe(cpu->ukernels, call->node, call->inputs[LNR_RECURRENT_W],
-                     call->inputs[LNR_RECURRENT_R], l));
+    lnr_gate_weights *l = &p->layer;
+    LNR_TRY(lnr_gate_weights_describe(cpu->ukernels, call->node, call->inputs[LNR_RECURRENT_W],
+                                      call->inputs[LNR_RECURRENT_R], l));
     if (l->features == 0) {
         call->declined = true;
         return NULL;
@@ -131,14 +69,14 @@ static lnr_status *resize(lnr_call *call) {
     rows.rank = 2;
     p->steps = rows.shape[0];
     p->batch = rows.shape[1];
-    p->projection = product_of(call, l, OF_INPUT, rows);
+    p->projection = product_of(call, l, LNR_OF_INPUT, rows);
     plan_threads(call, p);
     int directions = l->settings.directions;
     if (p->steps > 0) {
         lnr_product_split(cpu, &p->projection, directions, call->threads);
     }
     int64_t items = directions * p->batch;
-    p->packed_at = call->prepared ? 0 : lnr_call_reserve(call, l->packed_at[PARTS]);
+    p->packed_at = call->prepared ? 0 : lnr_call_reserve(call, l->packed_at[LNR_GATE_PARTS]);
     p->bias_at = lnr_call_reserve(call, directions * l->width);
     p->projected_at = lnr_call_reserve(call, p->steps * items * l->width);
     p->sums_at = lnr_call_reserve(call, items * l->width);
@@ -158,27 +96,27 @@ typedef struct job {
     float *scratch;
 } job;
 
-static const float *packed_of(const job *j, part which, int64_t direction) {
-    const layer *l = &j->plan->layer;
+static const float *packed_of(const job *j, lnr_gate_part which, int64_t direction) {
+    const lnr_gate_weights *l = &j->plan->layer;
     return j->packed + l->packed_at[which] + direction * l->panels[which].matrix_size;
 }
 
 // The half of B that goes with W, or with R; NULL if there is no B.
-static const float *bias_of(const job *j, part which, int64_t direction) {
-    const layer *l = &j->plan->layer;
-    int64_t offset = (2 * direction + (which != OF_INPUT)) * l->width;
+static const float *bias_of(const job *j, lnr_gate_part which, int64_t direction) {
+    const lnr_gate_weights *l = &j->plan->layer;
+    int64_t offset = (2 * direction + (which != LNR_OF_INPUT)) * l->width;
     return lnr_floats_at(lnr_call_floats(j->call, LNR_RECURRENT_BIAS), offset);
 }
 
 // R's bias joins W's, so that it is added once and not at each step. GRU's candidate keeps its own,
 // which the reset gate may have to scale.
 static void join_biases(const job *j, int64_t direction) {
-    const layer *l = &j->plan->layer;
+    const lnr_gate_weights *l = &j->plan->layer;
     float *joined = j->scratch + j->plan->bias_at + direction * l->width;
-    memcpy(joined, bias_of(j, OF_INPUT, direction), (size_t)l->width * sizeof *joined);
+    memcpy(joined, bias_of(j, LNR_OF_INPUT, direction), (size_t)l->width * sizeof *joined);
     lnr_ukernels_of(j->call)->binary(LNR_BINARY_ADD, (lnr_rows){joined},
-                                     (lnr_rows){bias_of(j, OF_STATE, direction)}, joined, 1,
-                                     l->matrices[OF_STATE].columns);
+                                     (lnr_rows){bias_of(j, LNR_OF_STATE, direction)}, joined, 1,
+                                     l->matrices[LNR_OF_STATE].columns);
 }
 
 // The result is [direction][step][item][gate][unit].
@@ -190,9 +128,9 @@ static void project(const void *context, int64_t index, int worker) {
     int64_t offset = direction * p->layer.width;
     lnr_operands operands = {
         .a = lnr_call_floats(j->call, LNR_RECURRENT_X),
-        .b = packed_of(j, OF_INPUT, direction),
+        .b = packed_of(j, LNR_OF_INPUT, direction),
         .c = j->scratch + p->projected_at + offset * p->steps * p->batch,
-        .bias = bias_of(j, OF_INPUT, direction) ? j->scratch + p->bias_at + offset : NULL};
+        .bias = bias_of(j, LNR_OF_INPUT, direction) ? j->scratch + p->bias_at + offset : NULL};
     lnr_product_run(lnr_cpu_of(j->call->backend), &p->projection, &operands, index % tasks);
 }
 
@@ -202,7 +140,7 @@ typedef struct track {
     const job *job;
     int64_t direction, first, count; // The last two are items of the batch.
     lnr_gates gates;
-    lnr_product products[PARTS];
+    lnr_product products[LNR_GATE_PARTS];
     float *sums, *states[2]; // Of the first item.
 } track;
 
@@ -222,7 +160,7 @@ static void multiply_block(const void *context, int64_t index, int worker) {
 
 // A lone thread reads R back to front at every other step. If R outgrows the cache, the step then
 // starts with the blocks that are still there, and not with those that were pushed out first.
-static void multiply(const track *t, part which, int64_t time, lnr_operands operands) {
+static void multiply(const track *t, lnr_gate_part which, int64_t time, lnr_operands operands) {
     int threads = t->job->plan->step_threads;
     operands.b = packed_of(t->job, which, t->direction);
     multiplication m = {lnr_cpu_of(t->job->call->backend), &t->products[which], operands,
@@ -230,7 +168,7 @@ static void multiply(const track *t, part which, int64_t time, lnr_operands oper
     lnr_parallel_for(threads, lnr_product_tasks(m.product), multiply_block, &m);
 }
 
-static void plan_step(track *t, part which, int64_t row_stride) {
+static void plan_step(track *t, lnr_gate_part which, int64_t row_stride) {
     enum { TURNING_SHARES = 4 };
     const plan *p = t->job->plan;
     const lnr_cpu *cpu = lnr_cpu_of(t->job->call->backend);
@@ -246,26 +184,26 @@ static int64_t length_of(const track *t, int64_t item) {
 }
 
 static void sum_gru_candidate(const track *t, int64_t time) {
-    const layer *l = &t->job->plan->layer;
+    const lnr_gate_weights *l = &t->job->plan->layer;
     for (int64_t item = 0; item < t->count; item++) {
         lnr_gates_gru_reset(&t->gates, t->sums + item * l->width, t->states[0] + item * l->units);
     }
     int64_t offset = LNR_GRU_CANDIDATE * l->units;
     const float *reset_h = t->sums + LNR_GRU_RESET * l->units;
     multiply(
-        t, OF_CANDIDATE, time,
+        t, LNR_OF_CANDIDATE, time,
         (lnr_operands){.a = l->settings.linear_before_reset ? t->states[0] : reset_h,
                        .c = t->sums + offset,
-                       .bias = lnr_floats_at(bias_of(t->job, OF_STATE, t->direction), offset)});
+                       .bias = lnr_floats_at(bias_of(t->job, LNR_OF_STATE, t->direction), offset)});
 }
 
 // A sequence that does not reach this step keeps its states, so in reverse it starts at its end.
 static void take_step(const track *t, int64_t time, const lnr_view *y) {
     const plan *p = t->job->plan;
-    const layer *l = &p->layer;
+    const lnr_gate_weights *l = &p->layer;
     const float *projected = t->job->scratch + p->projected_at +
                              ((t->direction * p->steps + time) * p->batch + t->first) * l->width;
-    multiply(t, OF_STATE, time,
+    multiply(t, LNR_OF_STATE, time,
              (lnr_operands){.a = t->states[0], .c = t->sums, .residual = projected});
     if (l->settings.cell == LNR_GRU) {
         sum_gru_candidate(t, time);
@@ -319,7 +257,7 @@ static void store_state(const track *t, int index) {
 
 static void start_track(track *t, const job *j, int64_t index) {
     const plan *p = j->plan;
-    const layer *l = &p->layer;
+    const lnr_gate_weights *l = &p->layer;
     int64_t slice = index % p->slices;
     t->job = j;
     t->direction = index / p->slices;
@@ -337,9 +275,9 @@ static void start_track(track *t, const job *j, int64_t index) {
     for (int i = 0; i < 2; i++) {
         t->states[i] = j->scratch + p->states_at[i] + row * l->units;
     }
-    plan_step(t, OF_STATE, l->units);
+    plan_step(t, LNR_OF_STATE, l->units);
     if (l->settings.cell == LNR_GRU) {
-        plan_step(t, OF_CANDIDATE, l->settings.linear_before_reset ? l->units : l->width);
+        plan_step(t, LNR_OF_CANDIDATE, l->settings.linear_before_reset ? l->units : l->width);
     }
 }
 
@@ -371,8 +309,9 @@ static lnr_status *run(const lnr_call *call) {
     LNR_TRY(lnr_recurrence_check_lengths(lengths, p->steps));
     job j = {call, p, call->prepared, call->scratch};
     if (!j.packed) {
-        pack(lnr_ukernels_of(call), call->threads, &p->layer, call->inputs[LNR_RECURRENT_W]->data,
-             call->inputs[LNR_RECURRENT_R]->data, j.scratch + p->packed_at);
+        lnr_gate_weights_pack(lnr_ukernels_of(call), call->threads, &p->layer,
+                              call->inputs[LNR_RECURRENT_W]->data,
+                              call->inputs[LNR_RECURRENT_R]->data, j.scratch + p->packed_at);
         j.packed = j.scratch + p->packed_at;
     }
     int directions = p->layer.settings.directions;
@@ -407,8 +346,8 @@ static bool accepts(const lnr_node *node) {
 
 #define LAYER(op_name)                                                                             \
     {                                                                                              \
-        op_name, LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = prepare, .resize = resize,  \
-            .plan_size = sizeof(plan), .strides = {LNR_DENSE_ROWS}                                 \
+        op_name, LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = lnr_gate_weights_prepare,   \
+            .resize = resize, .plan_size = sizeof(plan), .strides = {LNR_DENSE_ROWS}               \
     }
 
 const lnr_kernel lnr_cpu_recurrent_kernels[] = {LAYER("RNN"), LAYER("GRU"), LAYER("LSTM"), {0}};
