@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "ops/spelling.h"
 
 // A box is for recognising a node, not for reading all of it.
@@ -15,18 +16,11 @@ enum { MOST_NAME_BYTES = 160, MOST_ITEMS = 8, MOST_LINES = 12 };
 // Labels ------------------------------------------------------------------------------------------
 
 // The bytes in the character at `text`, or 0 if they are not one that SVG may hold.
-static int character_length(const unsigned char *text) {
-    static const uint32_t least[] = {0, 0x20, 0xA0, 0x800, 0x10000};
-    int length = *text < 0x7F ? 1 : *text < 0xC0 ? 0 : *text < 0xE0 ? 2 : *text < 0xF0 ? 3 : 4;
-    uint32_t code = length == 1 ? *text : *text & 0xFFu >> length;
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    return code >= least[length] && code <= 0x10FFFF && !reserved ? length : 0;
+static int character_length(const char *text) {
+    uint32_t code;
+    size_t length = lnr_utf8_decode(text, strnlen(text, LNR_UTF8_MOST_BYTES), &code);
+    bool is_control = code < ' ' || (code >= 0x7F && code < 0xA0);
+    return is_control || code == 0xFFFE || code == 0xFFFF ? 0 : (int)length;
 }
 
 static const char *escape_of(char character) {
@@ -50,7 +44,7 @@ static const char *escape_of(char character) {
 static void write_escaped(lnr_text *text, const char *name) {
     const char *next = name;
     while (*next && next - name < MOST_NAME_BYTES) {
-        int length = character_length((const unsigned char *)next);
+        int length = character_length(next);
         if (escape_of(*next)) {
             lnr_text_append(text, "%s", escape_of(*next));
         } else if (length > 0) {

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
+#include "base/memory.h"
+#include "format/npy_strings.h"
 #include "format/tensor_proto.h"
 
 static const char magic[] = "\x93NUMPY";
@@ -19,7 +21,8 @@ static const char *const type_codes[] = {
 };
 
 typedef struct npy_header {
-    lnr_view view; // Its strides are unset.
+    lnr_view view;            // Its strides are unset.
+    int64_t parts, part_size; // An element is one number, a complex pair, or a string's characters.
     bool big_endian, fortran_order;
 } npy_header;
 
@@ -55,6 +58,14 @@ static bool accept_string(lnr_bytes *text, lnr_bytes *string) {
     return end != NULL;
 }
 
+static bool accept_number(lnr_bytes *text, int64_t *number) {
+    const uint8_t *start = text->data;
+    for (*number = 0; text->size && *text->data >= '0' && *text->data <= '9'; skip(text, 1)) {
+        *number = lnr_saturating_add(lnr_saturating_mul(*number, 10), *text->data - '0');
+    }
+    return text->data != start;
+}
+
 static lnr_status *malformed(void) {
     return lnr_fail(LNR_INVALID_FILE, "the .npy header is malformed");
 }
@@ -71,10 +82,18 @@ static lnr_status *read_dtype(lnr_bytes *text, npy_header *header) {
     for (size_t dtype = 0; dtype < LNR_COUNT(type_codes); dtype++) {
         if (type_codes[dtype] && lnr_bytes_are(code, type_codes[dtype])) {
             header->view.dtype = (lnr_dtype)dtype;
+            header->parts = lnr_dtype_in(header->view.dtype, LNR_COMPLEX) ? 2 : 1;
+            header->part_size = (int64_t)lnr_dtype_size(header->view.dtype) / header->parts;
             return NULL;
         }
     }
-    return lnr_fail(LNR_UNSUPPORTED, "the elements are of type \"%.*s\", not numbers or bools",
+    if (accept(&code, "U") && accept_number(&code, &header->parts) && !code.size && header->parts) {
+        header->view.dtype = LNR_STRING;
+        header->part_size = sizeof(uint32_t);
+        return NULL;
+    }
+    return lnr_fail(LNR_UNSUPPORTED,
+                    "the elements are of type \"%.*s\", not numbers, bools or Unicode strings",
                     LNR_BYTES_TEXT(name));
 }
 
@@ -83,12 +102,8 @@ static lnr_status *read_shape(lnr_bytes *text, lnr_view *view) {
         return malformed();
     }
     for (view->rank = 0; !accept(text, ")"); accept(text, ",")) {
-        const uint8_t *start = text->data;
-        int64_t size = 0;
-        for (; text->size && *text->data >= '0' && *text->data <= '9'; skip(text, 1)) {
-            size = lnr_saturating_add(lnr_saturating_mul(size, 10), *text->data - '0');
-        }
-        if (text->data == start) {
+        int64_t size;
+        if (!accept_number(text, &size)) {
             return malformed();
         }
         if (view->rank == LNR_MAX_RANK) {
@@ -142,10 +157,10 @@ static lnr_status *read_header(lnr_bytes *file, npy_header *header) {
     return read_dictionary(text, header);
 }
 
-static void copy_elements(const npy_header *header, const uint8_t *stored, const lnr_view *view) {
-    size_t size = lnr_dtype_size(view->dtype);
+static void copy_elements(const npy_header *header, const uint8_t *stored, uint8_t *elements) {
+    const lnr_view *view = &header->view;
+    size_t size = (size_t)header->parts * (size_t)header->part_size;
     int64_t count = lnr_view_count(view);
-    uint8_t *elements = view->data;
     if (header->fortran_order) {
         lnr_view columns = *view;
         for (int axis = 0; axis < view->rank; axis++) {
@@ -158,15 +173,30 @@ static void copy_elements(const npy_header *header, const uint8_t *stored, const
     } else if (count) {
         memcpy(elements, stored, (size_t)count * size);
     }
-    int parts = lnr_dtype_in(view->dtype, LNR_COMPLEX) ? 2 : 1;
-    size /= (size_t)parts;
-    for (int64_t i = 0; header->big_endian && i < count * parts; i++, elements += size) {
+    size = (size_t)header->part_size;
+    for (int64_t i = 0; header->big_endian && i < count * header->parts; i++, elements += size) {
         for (size_t low = 0, high = size - 1; low < high; low++, high--) {
             uint8_t byte = elements[low];
             elements[low] = elements[high];
             elements[high] = byte;
         }
     }
+}
+
+static lnr_status *read_strings(const npy_header *header, const uint8_t *stored, int64_t bytes,
+                                lnr_tensor **tensor) {
+    uint32_t *codes = lnr_allocate((size_t)bytes + 1);
+    lnr_status *status = codes ? NULL : lnr_out_of_memory();
+    if (codes) {
+        copy_elements(header, stored, (uint8_t *)codes);
+        status = lnr_npy_decode_strings(codes, header->parts, *tensor);
+    }
+    if (status) {
+        lnr_tensor_free(*tensor);
+        *tensor = NULL;
+    }
+    lnr_free(codes);
+    return status;
 }
 
 lnr_status *lnr_npy_read(lnr_bytes file, lnr_tensor **tensor) {
@@ -176,29 +206,27 @@ lnr_status *lnr_npy_read(lnr_bytes file, lnr_tensor **tensor) {
     if (!lnr_view_fits(view)) {
         return lnr_fail(LNR_INVALID_FILE, "the shape %s is too large", lnr_view_phrase(view).text);
     }
-    if ((int64_t)file.size < lnr_view_bytes(view)) {
+    int64_t bytes = lnr_saturating_mul(lnr_view_count(view) * header.part_size, header.parts);
+    if ((int64_t)file.size < bytes) {
         return lnr_fail(LNR_INVALID_FILE,
                         "the file is truncated: it has %zu bytes of data, but %s %s needs %" PRId64,
-                        file.size, lnr_dtype_name(view->dtype), lnr_view_phrase(view).text,
-                        lnr_view_bytes(view));
+                        file.size, lnr_dtype_name(view->dtype), lnr_view_phrase(view).text, bytes);
     }
     LNR_TRY(lnr_tensor_create_like(view, tensor));
-    copy_elements(&header, file.data, &(*tensor)->view);
+    if (view->dtype == LNR_STRING) {
+        return read_strings(&header, file.data, bytes, tensor);
+    }
+    copy_elements(&header, file.data, (*tensor)->view.data);
     lnr_normalize_bools(*tensor);
     return NULL;
 }
 
-lnr_status *lnr_npy_save(const lnr_view *view, const char *path) {
-    if ((size_t)view->dtype >= LNR_COUNT(type_codes) || !type_codes[view->dtype]) {
-        return lnr_fail(
-            LNR_UNSUPPORTED,
-            "%s: a .npy file cannot hold %s: end the name in \".pb\" to save a TensorProto", path,
-            lnr_dtype_name(view->dtype));
-    }
+static lnr_status *write_file(const lnr_view *view, const char *type_code, lnr_bytes elements,
+                              const char *path) {
     // The product of the sizes is bounded, so they have few digits between them.
     lnr_phrase text = {""};
     lnr_phrase_append(&text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                      lnr_dtype_size(view->dtype) == 1 ? '|' : '<', type_codes[view->dtype]);
+                      lnr_dtype_size(view->dtype) == 1 ? '|' : '<', type_code);
     for (int axis = 0; axis < view->rank; axis++) {
         lnr_phrase_append(&text, "%s%" PRId64, axis ? ", " : "", view->shape[axis]);
     }
@@ -210,8 +238,33 @@ lnr_status *lnr_npy_save(const lnr_view *view, const char *path) {
     memcpy(prefix, magic, MAGIC_SIZE);
     prefix[LENGTH_OFFSET] = (uint8_t)strlen(text.text);
 
-    lnr_bytes parts[] = {{prefix, sizeof prefix},
-                         {(const uint8_t *)text.text, strlen(text.text)},
-                         {view->data, (size_t)lnr_view_bytes(view)}};
+    lnr_bytes parts[] = {
+        {prefix, sizeof prefix}, {(const uint8_t *)text.text, strlen(text.text)}, elements};
     return lnr_file_write(path, parts, LNR_COUNT(parts));
+}
+
+static lnr_status *save_strings(const lnr_view *view, const char *path) {
+    lnr_writer codes = {0};
+    int64_t width = 0;
+    lnr_status *status =
+        lnr_status_within(lnr_npy_encode_strings(view, &width, &codes), "%s", path);
+    if (!status) {
+        lnr_phrase type_code = {0};
+        lnr_phrase_append(&type_code, "U%" PRId64, width);
+        status = write_file(view, type_code.text, lnr_writer_bytes(&codes), path);
+    }
+    lnr_writer_release(&codes);
+    return status;
+}
+
+lnr_status *lnr_npy_save(const lnr_view *view, const char *path) {
+    if (view->dtype == LNR_STRING) {
+        return save_strings(view, path);
+    }
+    if ((size_t)view->dtype >= LNR_COUNT(type_codes) || !type_codes[view->dtype]) {
+        return lnr_fail(LNR_UNSUPPORTED, "%s: a .npy file cannot hold %s, but a \".pb\" file can",
+                        path, lnr_dtype_name(view->dtype));
+    }
+    lnr_bytes elements = {view->data, (size_t)lnr_view_bytes(view)};
+    return write_file(view, type_codes[view->dtype], elements, path);
 }

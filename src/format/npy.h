@@ -1,4 +1,5 @@
-// NumPy's `.npy` files. A bfloat16 is stored as the ml_dtypes package stores it, as "V2".
+// NumPy's `.npy` files. A bfloat16 is stored as the ml_dtypes package stores it, as "V2". It does
+// not tell the narrower types apart, so those are refused.
 
 #ifndef LNR_FORMAT_NPY_H
 #define LNR_FORMAT_NPY_H

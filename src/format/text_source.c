@@ -1,5 +1,6 @@
 // Tells a model in text from other files, and reads it in the encodings that editors save.
 
+#include "base/utf8.h"
 #include "format/text_parser.h"
 #include "format/text_syntax.h"
 
@@ -61,17 +62,6 @@ lnr_status *lnr_text_refuse(const char *name, lnr_bytes bytes) {
     return status;
 }
 
-static void write_utf8(lnr_writer *out, uint32_t code) {
-    static const uint8_t marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    uint8_t bytes[4];
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6) {
-        bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
-    }
-    bytes[0] = (uint8_t)(marks[size] | code);
-    lnr_write_raw(out, bytes, size);
-}
-
 static uint32_t utf16_unit(lnr_bytes text, size_t offset) {
     bool big_endian = text.data[0] == 0xfe;
     return offset + 1 < text.size
@@ -89,7 +79,9 @@ lnr_bytes lnr_text_as_utf8(lnr_bytes text, lnr_writer *converted) {
             code = 0x10000 + ((code & 0x3ff) << 10 | (second & 0x3ff));
             offset += 2;
         }
-        write_utf8(converted, code >> 11 == 0xd800 >> 11 ? 0xfffd : code);
+        char bytes[LNR_UTF8_MOST_BYTES];
+        size_t size = lnr_utf8_encode(code >> 11 == 0xd800 >> 11 ? 0xfffd : code, bytes);
+        lnr_write_raw(converted, bytes, size);
     }
     return lnr_writer_bytes(converted);
 }

@@ -99,7 +99,7 @@ static int low_bits(lnr_dtype dtype, int64_t value) {
     return (int)(value & ((1 << dtypes[dtype].bits) - 1));
 }
 
-static int64_t load_narrow_int(lnr_dtype dtype, uint8_t code) {
+static int64_t load_narrow_int(lnr_dtype dtype, int code) {
     int sign = lnr_dtype_in(dtype, LNR_ANY_SIGNED) ? 1 << (dtypes[dtype].bits - 1) : 0;
     return (low_bits(dtype, code) ^ sign) - sign;
 }
@@ -184,6 +184,11 @@ void lnr_store_float(lnr_dtype dtype, void *array, int64_t index, double value) 
         if (lnr_dtype_in(dtype, LNR_NARROW_FLOATS)) {
             ((uint8_t *)array)[index] =
                 (uint8_t)lnr_minifloat_encode(dtype, value, (lnr_rounding){0});
+        } else if (lnr_dtype_in(dtype, LNR_NARROW_INTEGERS)) {
+            // ONNX leaves a float out of range undefined. Its tests, like ml_dtypes, make it 0.
+            int64_t whole = truncate_to_int(value, false);
+            bool fits = load_narrow_int(dtype, low_bits(dtype, whole)) == whole;
+            lnr_store_int(dtype, array, index, fits ? whole : 0);
         } else {
             lnr_store_int(dtype, array, index, truncate_to_int(value, dtype == LNR_UINT64));
         }

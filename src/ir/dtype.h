@@ -56,6 +56,16 @@ static inline lnr_dtype lnr_dtype_of_number(int64_t number) {
     return number > 0 && number < LNR_SEQUENCE ? (lnr_dtype)number : LNR_UNKNOWN_DTYPE;
 }
 
+// Room for one element of any type. All zeros is the number 0, or an empty string.
+typedef union lnr_element {
+    double complex128[2];
+    lnr_string string;
+    float float32;
+    uint16_t float16;
+    int32_t int32;
+    int64_t int64;
+} lnr_element;
+
 // The bits that one element uses, which may not fill its bytes.
 int lnr_dtype_bits(lnr_dtype dtype);
 

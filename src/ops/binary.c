@@ -201,7 +201,7 @@ const lnr_op lnr_binary_ops[] = {
     {VARIADIC("Max", 1, LNR_NUMBERS), .carry = carry_maximum},
     {VARIADIC("Sum", 1, LNR_FLOATS)},
     {VARIADIC("Mean", 1, LNR_FLOATS)},
-    {COMPARISON("Equal", 1, LNR_ANY_DTYPE), .carry = carry_equal},
+    {COMPARISON("Equal", 1, LNR_REALS | LNR_ONLY(LNR_STRING)), .carry = carry_equal},
     {COMPARISON("Less", 1, LNR_NUMBERS), .carry = carry_less},
     {COMPARISON("LessOrEqual", 12, LNR_NUMBERS), .carry = carry_at_most},
     {COMPARISON("Greater", 1, LNR_NUMBERS), .carry = carry_greater},

@@ -110,6 +110,7 @@ static lnr_status *infer_gather_nd(lnr_infer *infer) {
 }
 
 static lnr_status *infer_scatter(lnr_infer *infer, const lnr_type *addressed) {
+    LNR_TRY(lnr_infer_computes(infer, "reduction"));
     const lnr_type *updates = infer->inputs[UPDATES];
     bool open = addressed->rank == LNR_UNKNOWN_RANK || updates->rank == LNR_UNKNOWN_RANK;
     bool fits = open || addressed->rank == updates->rank;

@@ -262,7 +262,7 @@ const lnr_op lnr_generate_ops[] = {
         .flags = LNR_ANY_RANK,
         .inputs = shape_input,
         .outputs = one_output,
-        .types = {LNR_ANY_DTYPE, LNR_ANY_DTYPE},
+        .types = {LNR_REALS, LNR_ANY_DTYPE},
         .parameters = LNR_PARAMETERS(LNR_MAYBE("dtype", INT), LNR_INT("k", 0)),
         .infer = infer_eye_like,
     },

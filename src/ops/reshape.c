@@ -340,7 +340,7 @@ const lnr_op lnr_reshape_ops[] = {
         .inputs = LNR_FORMALS({"data", LNR_T}, {"ratio", LNR_U, LNR_OMISSIBLE},
                               {"training_mode", LNR_V, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"output", LNR_T}, {"mask", LNR_V, LNR_OMISSIBLE}),
-        .types = {LNR_FLOATS, LNR_FLOATS, LNR_ONLY(LNR_BOOL)},
+        .types = {LNR_ANY_FLOAT, LNR_ANY_FLOAT, LNR_ONLY(LNR_BOOL)},
         .parameters = LNR_PARAMETERS(LNR_MAYBE("seed", INT)),
         .upgrade = upgrade_dropout,
         .infer = infer_dropout,

@@ -6,6 +6,7 @@
 
 #include "ops/families.h"
 #include "ops/operand.h"
+#include "ops/steering.h"
 
 enum { ROI = 1, SCALES = 2, SIZES = 3 };
 
@@ -191,6 +192,7 @@ static lnr_status *infer_from_sizes(lnr_infer *infer, const axis_list *axes) {
 static lnr_status *infer_resize(lnr_infer *infer) {
     const lnr_type *input = infer->inputs[0];
     lnr_type *output = &infer->outputs[0];
+    LNR_TRY(lnr_infer_computes(infer, "mode"));
     LNR_TRY(check_axes(infer->node, input->rank));
     axis_list axes = axes_of(infer->node, input->rank);
     LNR_TRY(check_operands(infer, axes.count));

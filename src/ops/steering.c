@@ -94,3 +94,13 @@ lnr_status *lnr_infer_dtype(int64_t number, lnr_dtype *dtype) {
     }
     return NULL;
 }
+
+lnr_status *lnr_infer_computes(const lnr_infer *infer, const char *attribute) {
+    lnr_dtype dtype = infer->inputs[0]->dtype;
+    if (lnr_dtype_in(dtype, LNR_ANY_DTYPE & ~LNR_REALS) &&
+        lnr_node_choice(infer->node, attribute) > 0) {
+        return lnr_fail(LNR_UNSUPPORTED, "the %s \"%s\" needs real numbers, but the input is %s",
+                        attribute, lnr_node_string(infer->node, attribute), lnr_dtype_name(dtype));
+    }
+    return NULL;
+}

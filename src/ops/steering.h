@@ -37,6 +37,10 @@ LNR_MUST_USE lnr_status *lnr_infer_sizes(const lnr_infer *infer, int index, lnr_
 // Takes an attribute's number as an element type that tensors can hold.
 LNR_MUST_USE lnr_status *lnr_infer_dtype(int64_t number, lnr_dtype *dtype);
 
+// For an operator that only moves elements unless an attribute has another choice than its first:
+// then refuses an input 0 that is not of real numbers.
+LNR_MUST_USE lnr_status *lnr_infer_computes(const lnr_infer *infer, const char *attribute);
+
 // For kernels and views: an element of an integer input.
 static inline int64_t lnr_view_int(const lnr_view *view, int64_t index) {
     return lnr_load_int(view->dtype, view->data, index);

@@ -61,7 +61,8 @@ bool lnr_has_evaluable_shape(const lnr_type *type) {
 }
 
 bool lnr_match_scalar(const lnr_value *value, double *scalar) {
-    if (!value || !value->constant || lnr_type_count(&value->type) != 1) {
+    if (!value || !value->constant || lnr_type_count(&value->type) != 1 ||
+        !lnr_dtype_in(value->type.dtype, LNR_REALS)) {
         return false;
     }
     *scalar = lnr_load_float(value->type.dtype, value->constant->view.data, 0);

@@ -3,9 +3,11 @@
 import onnx
 from onnx import TensorProto, numpy_helper
 
-# Lanner holds tensors of these types as raw data, in whichever field they came.
-HELD_TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto.BFLOAT16}
-HELD_TYPES.remove(TensorProto.STRING)
+# Lanner saves tensors of these types as raw data, in whichever field they came.
+HELD_TYPES = set(TensorProto.DataType.values()) - {TensorProto.UNDEFINED, TensorProto.STRING}
+
+# A number that no ONNX has given to an element type yet.
+LATER_TYPE = 50
 
 
 def normalized(model, keep_value_info=False):
@@ -21,7 +23,7 @@ def normalized(model, keep_value_info=False):
 def _normalize(message):
     if isinstance(message, TensorProto):
         if message.data_type in HELD_TYPES:
-            message.raw_data = numpy_helper.to_array(message).tobytes()
+            message.raw_data = numpy_helper.from_array(numpy_helper.to_array(message)).raw_data
             for kind in ("float", "double", "int32", "int64", "uint64"):
                 message.ClearField(f"{kind}_data")
         message.ClearField("data_location")

@@ -6,6 +6,7 @@ from onnx import TensorProto, helper
 
 import lanner
 from tests import support
+from tests.format.protos import LATER_TYPE
 
 X = np.array([-1, 2], np.float32)
 
@@ -94,20 +95,17 @@ def test_free_sizes(shell):
     assert report["opset"] == 0
 
 
-def test_types_that_lanner_lacks_are_listed_and_then_refused(shell):
+def test_weights_are_counted_as_a_file_holds_them(shell):
     model = support.build(
-        "(string[2] text, seq(float[2]) list) => (string[2] y, float[4] z) "
+        "(string[2] text, seq(float[2]) list) => (string[2] y, float[7] z) "
         '{ y = Identity(words) z = Cast<to=1>(narrow) c = Constant<value_strings=["a"]>() }',
-        words=np.array(["a", "b"], object),
+        words=np.array(["a", "bc"], object),
     )
     model.graph.initializer.append(
-        helper.make_tensor("narrow", TensorProto.FLOAT8E4M3FN, [4], bytes(4), raw=True)
+        helper.make_tensor("narrow", TensorProto.INT4, [7], bytes(4), raw=True)
     )
     report = shell.json("inspect", shell.save(model))
-    assert [port["shape"] for port in report["inputs"]] == [[2], None]
-    assert (report["node_count"], report["weight_count"], report["weight_bytes"]) == (3, 6, 4)
-    with pytest.raises(lanner.NotImplemented):
-        support.session(model)
+    assert (report["node_count"], report["weight_count"], report["weight_bytes"]) == (3, 9, 7)
 
 
 @pytest.mark.parametrize("as_input", [False, True])
@@ -116,10 +114,10 @@ def test_a_constant_without_elements_is_never_run(node, as_input):
     model = support.build(f"() => (float {'y' if node else 'w'}) {{ {node} }}")
     model.graph.output[0].ClearField("type")
     model.graph.initializer.append(
-        helper.make_tensor("w", TensorProto.FLOAT8E4M3FN, [4], bytes(4), raw=True)
+        TensorProto(name="w", data_type=LATER_TYPE, dims=[4], raw_data=bytes(4))
     )
     if as_input:
-        model.graph.input.append(helper.make_tensor_value_info("w", TensorProto.FLOAT8E4M3FN, [4]))
+        model.graph.input.append(helper.make_tensor_value_info("w", LATER_TYPE, [4]))
     with pytest.raises(lanner.NotImplemented):
         support.session(model)
 

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 import lanner
 from tests import support
 from tests.format import wire
-from tests.format.protos import assert_same
+from tests.format.protos import LATER_TYPE, assert_same
 from tests.ops import backend_cases
 
 WEIGHTS = np.arange(3000, dtype=np.float32)
@@ -129,7 +129,7 @@ def test_attributes_of_every_kind(resave):
     assert_same(resave(model), model)
 
 
-def test_tensors_of_types_that_lanner_lacks(resave):
+def test_strings_complex_numbers_narrow_types_and_later_ones(resave):
     model = support.build("(float[1] x) => (float[1] y) { y = Neg(x) }")
     model.graph.initializer.extend(
         [
@@ -139,6 +139,8 @@ def test_tensors_of_types_that_lanner_lacks(resave):
             numpy_helper.from_array((np.arange(9001) % 8).astype(ml_dtypes.int4), "packed"),
             numpy_helper.from_array(WEIGHTS[:5].astype(ml_dtypes.float8_e5m2), "narrow"),
             numpy_helper.from_array(np.zeros(0, np.complex64), "nothing"),
+            TensorProto(name="later", data_type=LATER_TYPE, dims=[3], raw_data=bytes(range(5))),
+            TensorProto(name="later_listed", data_type=LATER_TYPE, dims=[3], int32_data=[7]),
         ]
     )
     assert_same(resave(model), model)

@@ -88,6 +88,28 @@ def test_pb_with_typed_fields(shell):
     check_npy(shell, values, tensor.SerializeToString())
 
 
+WORDS = np.array([["", "ä€😀"], ["a\0b", "plain"], ["x", "y"]])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("stored", ["<U5", ">U7", "<c8", ">c8", ">c16"])
+def test_npy_of_strings_and_complex_numbers(shell, stored, order):
+    values = WORDS if "U" in stored else (sample("f4") + 0.5j).astype(stored[1:])
+    content = npy(values.astype(stored, order=order))
+    for given in (content, echo(shell, values, content, "pb")):
+        result = np.load(io.BytesIO(echo(shell, values, given)))
+        np.testing.assert_array_equal(result, values, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.float6_e2m3fn, ml_dtypes.float8_e5m2])
+def test_only_a_pb_holds_narrow_types(shell, dtype):
+    values = sample(dtype, (7,))
+    content = numpy_helper.from_array(values).SerializeToString()
+    assert echo(shell, values, content, "pb") == content
+    arguments = identity(shell, values), "input", "--output", "out", "--format", "npy"
+    assert f"cannot hold {values.dtype}" in shell.error(1, "run", *arguments)
+
+
 GOOD = sample("f4")
 WRONG = [
     (b"", "is empty"),
@@ -95,12 +117,17 @@ WRONG = [
     (npy(GOOD)[:-1], "has 95 bytes of data, but float32 [2, 3, 4] needs 96"),
     (npy(GOOD).replace(b"(2, 3, 4)", b"(2,-3, 4)"), "malformed"),
     (npy(GOOD).replace(b"4), }" + b" " * 20, b"9" * 21 + b"), }"), "too large"),
-    (npy(sample("c8")), '"<c8"'),
+    (npy(sample("M8[s]")), '"<M8[s]"'),
+    (npy(np.array(["ab"]))[:-1], "has 7 bytes of data, but string [1] needs 8"),
+    (npy(np.array(["ab"]))[:-1] + b"\1", "not a character"),
     (npy(np.array([None])), '"|O"'),
     (npy(np.zeros(2, "f4,i4")), "records"),
     (npy(np.zeros((1,) * 11)), "more than 10 axes"),
     (numpy_helper.from_array(GOOD).SerializeToString()[:-1], "truncated"),
-    (numpy_helper.from_array(np.array(["a"], object)).SerializeToString(), "no tensors of type"),
+    (
+        onnx.TensorProto(data_type=8, dims=[1], raw_data=bytes(16)).SerializeToString(),
+        "string_data",
+    ),
     (support.build("(float x) => (float y) { y = Neg(x) }").SerializeToString(), "is a model"),
     (b"PK\3\4" + bytes(30), "zip"),
     (b"1, 2, 3\n", "expected a .npy file or a TensorProto"),

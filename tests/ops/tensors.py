@@ -14,6 +14,12 @@ INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 1
 NUMBERS = FLOATS + INTEGERS
 DTYPES = [*NUMBERS, np.dtype(bool)]
 
+# Every element type of ONNX, by its number.
+EVERY_DTYPE = {
+    number: np.dtype(onnx.helper.tensor_dtype_to_np_dtype(number))
+    for number in sorted(onnx.helper.get_all_tensor_dtypes())
+}
+
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
 SIZES = st.sampled_from([2, 3, 1, 5, 4, 17, 0])
@@ -38,6 +44,29 @@ def sample(shape, dtype=np.float32, seed=0):
         return generator.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, True)
     values = generator.normal(size=shape)
     return np.asarray(values > 0) if dtype == np.bool_ else values.astype(dtype)
+
+
+def labelled(integers, dtype):
+    """Map small integers to elements of any type, with different bits as far as the type allows."""
+    integers, dtype = np.asarray(integers), np.dtype(dtype)
+    if dtype.kind == "O":
+        return np.vectorize(lambda each: "é" * (each % 3) + str(each), "O")(integers)
+    if dtype.kind == "c":
+        return np.asarray(integers - 2j * integers, dtype)
+    if dtype.itemsize > 1 or dtype.kind in "biu":
+        return np.asarray(integers % 2 if dtype.kind == "b" else integers).astype(dtype)
+    bits = (ml_dtypes.iinfo if "int" in dtype.name else ml_dtypes.finfo)(dtype).bits
+    return np.asarray(integers % 2**bits, np.uint8).view(dtype)
+
+
+def assert_identical(actual, expected):
+    """Require the same type, shape and bits, or characters."""
+    __tracebackhide__ = True
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "O":
+        assert actual.tolist() == expected.tolist()
+    else:
+        assert actual.tobytes() == expected.tobytes()
 
 
 def precision(dtype):

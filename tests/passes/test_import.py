@@ -34,11 +34,15 @@ def test_layer_normalization_is_taken_before_its_opset():
     assert left("float[2,4] x", "y = LayerNormalization(x, $(4))", opset=11) == "LayerNormalization"
 
 
-def test_types_that_tensors_cannot_hold_are_refused():
-    with pytest.raises(lanner.NotImplemented, match=r'input "x".*complex64'):
-        support.session(build("complex64[2] x", "y = Identity(x)"))
-    with pytest.raises(lanner.NotImplemented, match=r'"c".*complex64'):
-        support.session(build("float[2] x", "y = Identity(c)", c=np.ones(2, np.complex64)))
+def test_types_of_a_later_onnx_are_refused():
+    model = build("float[2] x", "y = Identity(x)")
+    model.graph.input[0].type.tensor_type.elem_type = 50
+    with pytest.raises(lanner.NotImplemented, match=r'input "x".*number 50'):
+        support.session(model)
+    model = build("float[2] x", "y = Identity(c)", c=np.ones(2, np.uint8))
+    model.graph.initializer[0].data_type = 50
+    with pytest.raises(lanner.NotImplemented, match=r'"c".*number 50'):
+        support.session(model)
 
 
 @pytest.mark.parametrize("optimize", ["none", "all"])

@@ -145,6 +145,21 @@ static lnr_status *run_bit_shift(const lnr_call *call) {
     return fold(call, (folding){right ? shift_right : shift_left});
 }
 
+static lnr_status *run_equal(const lnr_call *call) {
+    const lnr_view *a = call->inputs[0], *b = call->inputs[1], *output = call->outputs[0];
+    if (a->dtype != LNR_STRING) {
+        return fold(call, (folding){equal});
+    }
+    lnr_walk in_a = lnr_walk_from(lnr_view_broadcast(a, output), 0);
+    lnr_walk in_b = lnr_walk_from(lnr_view_broadcast(b, output), 0);
+    const lnr_string *left = a->data, *right = b->data;
+    for (int64_t i = 0, count = lnr_view_count(output); i < count; i++) {
+        ((uint8_t *)output->data)[i] =
+            lnr_same_strings(left + lnr_walk_next(&in_a), right + lnr_walk_next(&in_b), 1);
+    }
+    return NULL;
+}
+
 static lnr_status *run_where(const lnr_call *call) {
     const lnr_view *output = call->outputs[0];
     lnr_walk walks[3];
@@ -179,7 +194,6 @@ const lnr_kernel lnr_reference_binary_kernels[] = {
     FOLD("Max", lnr_number_max),
     FOLD("Sum", lnr_number_add),
     FOLD("Mean", lnr_number_add, .averages = true),
-    FOLD("Equal", equal),
     FOLD("Less", less),
     FOLD("LessOrEqual", at_most),
     FOLD("Greater", greater),
@@ -190,6 +204,7 @@ const lnr_kernel lnr_reference_binary_kernels[] = {
     FOLD("BitwiseAnd", bitwise_and),
     FOLD("BitwiseOr", bitwise_or),
     FOLD("BitwiseXor", bitwise_xor),
+    {"Equal", LNR_ANY_DTYPE, run_equal},
     {"Div", LNR_ANY_DTYPE, run_div},
     {"Mod", LNR_ANY_DTYPE, run_mod},
     {"BitShift", LNR_ANY_DTYPE, run_bit_shift},

@@ -110,25 +110,27 @@ static lnr_status *scatter_means(const lnr_call *call, cursor at) {
     return NULL;
 }
 
-static lnr_number replace(lnr_number old, lnr_number update) {
-    (void)old;
-    return update;
-}
-
 static lnr_status *run_scatter(const lnr_call *call) {
     cursor at;
     LNR_TRY(start(call, &at));
     // In the order of the attribute's choices, which end in "mean".
-    static lnr_operation *const reductions[] = {replace, lnr_number_add, lnr_number_multiply,
+    static lnr_operation *const reductions[] = {NULL, lnr_number_add, lnr_number_multiply,
                                                 lnr_number_max, lnr_number_min};
     size_t choice = (size_t)lnr_node_choice(call->node, "reduction");
     if (choice == LNR_COUNT(reductions)) {
         return scatter_means(call, at);
     }
     const lnr_view *output = call->outputs[0];
+    int64_t size = (int64_t)lnr_dtype_size(output->dtype);
     lnr_view_copy(output, at.data);
     for (int64_t run = 0; run < at.run_count; run++) {
         int64_t offset = next_run(&at);
+        if (!reductions[choice]) {
+            memcpy((char *)output->data + offset * size,
+                   (const char *)call->inputs[UPDATES]->data + run * at.run_length * size,
+                   (size_t)(at.run_length * size));
+            continue;
+        }
         for (int64_t i = 0; i < at.run_length; i++) {
             lnr_number old = lnr_number_load(output, offset + i);
             lnr_number update = lnr_number_load(call->inputs[UPDATES], run * at.run_length + i);

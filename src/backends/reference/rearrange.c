@@ -147,7 +147,7 @@ static void pad(const lnr_call *call, const padding *how) {
 }
 
 static padding whole_input(const lnr_view *input, pad_mode mode) {
-    static const int64_t zero = 0;
+    static const lnr_element zero;
     padding how = {mode, &zero};
     for (int axis = 0; axis < input->rank; axis++) {
         how.extents[axis].kept = input->shape[axis];

@@ -9,11 +9,11 @@
 
 // An integer result is rounded, and held to its type's range: a cubic filter overshoots.
 static double saturate(lnr_dtype dtype, double value) {
-    if (lnr_dtype_in(dtype, LNR_FLOATS)) {
+    if (lnr_dtype_in(dtype, LNR_ANY_FLOAT | ~LNR_REALS)) {
         return value;
     }
-    bool is_signed = lnr_dtype_in(dtype, LNR_SIGNED);
-    int bits = dtype == LNR_BOOL ? 1 : 8 * (int)lnr_dtype_size(dtype) - is_signed;
+    bool is_signed = lnr_dtype_in(dtype, LNR_ANY_SIGNED);
+    int bits = dtype == LNR_BOOL ? 1 : lnr_dtype_bits(dtype) - is_signed;
     double limit = ldexp(1, bits), low = is_signed ? -limit : 0;
     return value < low ? low : value > limit - 1 ? limit - 1 : nearbyint(value);
 }
@@ -45,13 +45,19 @@ static lnr_status *copy_nearest(const lnr_call *call, const lnr_resize *resize) 
     for (int64_t i = 0; i < length; i++) {
         columns[i] = lnr_resize_nearest(resize, last, i);
     }
-    double outside = saturate(y->dtype, lnr_node_float(call->node, "extrapolation_value"));
+    // An extrapolated string is empty, and a complex number has no imaginary part.
+    lnr_element outside = {0};
+    lnr_dtype real = y->dtype == LNR_COMPLEX64    ? LNR_FLOAT32
+                     : y->dtype == LNR_COMPLEX128 ? LNR_FLOAT64
+                                                  : y->dtype;
+    lnr_store_float(real, &outside, 0,
+                    saturate(real, lnr_node_float(call->node, "extrapolation_value")));
     for (int64_t row = 0; row < lnr_view_span(y, 0, last); row++) {
         int64_t source = nearest_row(resize, x, row);
         char *to = (char *)y->data + row * length * size;
         for (int64_t i = 0; i < length; i++) {
             if (source < 0 || columns[i] < 0) {
-                lnr_store_float(y->dtype, to, i, outside);
+                memcpy(to + i * size, &outside, (size_t)size);
             } else {
                 memcpy(to + i * size, (char *)x->data + (source + columns[i]) * size, (size_t)size);
             }
