@@ -16,7 +16,7 @@ CTEST := $(BIN)/ctest
 CMAKE_FROM_PIP := $(CMAKE)
 endif
 
-C_FILES = $(shell find include src cli python examples tests -name '*.[ch]')
+C_FILES = $(shell find include src cli python examples tests tools -name '*.[ch]')
 WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 
 # $(call pytest,PRESET) runs pytest on the package and the command in that preset's folder.
@@ -24,7 +24,7 @@ pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)
 
 .NOTPARALLEL:
 .PHONY: help build demo test test-full test-slow test-models test-sanitize test-neon
-.PHONY: lint format bench clean
+.PHONY: lint format docs bench clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -85,6 +85,9 @@ format: .venv/lint.ready ## Format the C and Python sources
 	@echo clang-format; $(BIN)/clang-format -i $(C_FILES)
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
+
+docs: .venv/test.ready build ## Write docs/operators.md from the operator table
+	LANNER_BUILD=build/release $(BIN)/python -m tests.docs.operators_page
 
 bench: .venv/bench.ready build ## Race Lanner against ONNX Runtime [ARGS=--help]
 	PYTHONPATH="$(CURDIR)/build/release/python" $(BIN)/python -m bench $(ARGS)

@@ -1,4 +1,4 @@
-// Puts inputs that are sequences, maps or optionals together from files, one for each item.
+// Puts inputs that are sequences, maps or optionals together from their items.
 
 #include "containers.h"
 
@@ -25,9 +25,7 @@ static lnr_tensor *empty_vector(lnr_dtype dtype) {
     return vector;
 }
 
-void container_add_file(lnr_tensor **items, const char *path) {
-    lnr_tensor *item;
-    check(lnr_tensor_load(path, &item));
+void container_add(lnr_tensor **items, lnr_tensor *item) {
     *items = repack(LNR_SEQUENCE, *items, item);
 }
 

@@ -33,6 +33,10 @@ lnr_tensor *item_at(const lnr_tensor *container, size_t index) {
     return ((lnr_tensor **)lnr_tensor_data(container))[index];
 }
 
+const lnr_port *tensors_of(const lnr_port *port) {
+    return is_container(lnr_port_dtype(port)) ? lnr_port_item(port) : port;
+}
+
 char *describe_shape(const lnr_tensor *tensor) {
     char *shape = NULL;
     append(&shape, "[");

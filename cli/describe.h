@@ -19,6 +19,9 @@ size_t last_size(const lnr_tensor *tensor);
 // Item `index` of a container.
 lnr_tensor *item_at(const lnr_tensor *container, size_t index);
 
+// The port that has the shape of a port's tensors: itself, its `lnr_port_item`, or NULL.
+const lnr_port *tensors_of(const lnr_port *port);
+
 // Each gives text for the caller to free: "[2, 3]", and "sequence of map from int64 to float32".
 char *describe_shape(const lnr_tensor *tensor);
 char *describe_port_type(const lnr_port *port);

@@ -86,19 +86,21 @@ static void read_files(feed *fed, const lnr_session *session, const arguments *g
         const char *path = NULL;
         size_t index = find_input(session, given->files[i], &path);
         const lnr_port *input = lnr_session_input(session, index);
-        if (is_container(lnr_port_dtype(input))) {
-            lnr_tensor **container = &fed->inputs[index].tensor;
-            fed->sources[index] = *container ? "files" : path;
-            container_add_file(container, path);
-            continue;
-        }
-        if (fed->sources[index]) {
+        if (fed->sources[index] && !is_container(lnr_port_dtype(input))) {
             fail_usage("input \"%s\" has two files: %s and %s", lnr_port_name(input),
                        fed->sources[index], path);
         }
-        check(lnr_tensor_load(path, &fed->inputs[index].tensor));
-        fed->sources[index] = path;
-        sizes_learn(&fed->chosen, input, fed->inputs[index].tensor);
+        fed->sources[index] = fed->sources[index] ? "files" : path;
+        lnr_tensor *tensor;
+        check(lnr_tensor_load(path, &tensor));
+        if (is_container(lnr_port_dtype(input))) {
+            container_add(&fed->inputs[index].tensor, tensor);
+        } else {
+            fed->inputs[index].tensor = tensor;
+        }
+        if (tensors_of(input)) {
+            sizes_learn(&fed->chosen, tensors_of(input), tensor);
+        }
     }
 }
 
@@ -109,6 +111,10 @@ static void seed_the_rest(feed *fed, const lnr_session *session, uint64_t seed) 
         lnr_tensor *tensor = fed->inputs[i].tensor;
         const char *source = fed->sources[i];
         if (is_container(lnr_port_dtype(input))) {
+            if (!tensor && lnr_port_item(input)) {
+                container_add(&tensor,
+                              seeded_input(lnr_port_item(input), &fed->chosen, seed, &source));
+            }
             source = tensor ? source : "empty";
             tensor = container_finish(tensor, input);
         } else if (!tensor && !lnr_port_has_default(input)) {

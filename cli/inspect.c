@@ -44,7 +44,7 @@ static void count_nodes(report *found, const lnr_graph *graph) {
 }
 
 static void add_shape(table *rows, const lnr_port *port) {
-    if (lnr_port_rank(port) < 0 || is_container(lnr_port_dtype(port))) {
+    if (!port || lnr_port_rank(port) < 0) {
         table_cell(rows, "any shape");
         return;
     }
@@ -67,7 +67,7 @@ static void print_ports(const lnr_graph *graph, port_getter *get, const char *he
         const lnr_port *port = get(graph, i);
         table_cell(&rows, "%s", lnr_port_name(port));
         table_take(&rows, describe_port_type(port));
-        add_shape(&rows, port);
+        add_shape(&rows, tensors_of(port));
         table_cell(&rows, "%s", lnr_port_has_default(port) ? "has a default" : "");
     }
     putchar('\n');
@@ -118,7 +118,7 @@ static void print_text(const report *found) {
 }
 
 static void write_shape(const lnr_port *port, json *out) {
-    if (lnr_port_rank(port) < 0 || is_container(lnr_port_dtype(port))) {
+    if (!port || lnr_port_rank(port) < 0) {
         json_null(out, "shape");
         return;
     }
@@ -142,7 +142,7 @@ static void write_ports(const lnr_graph *graph, port_getter *get, const char *ke
         char *type = describe_port_type(port);
         json_string(out, "dtype", type);
         free(type);
-        write_shape(port, out);
+        write_shape(tensors_of(port), out);
         if (get == lnr_graph_input) {
             json_bool(out, "has_default", lnr_port_has_default(port));
         }

@@ -47,8 +47,8 @@ static free_size *find_axis(const sizes *all, const lnr_port *input, int axis) {
 }
 
 void sizes_declare(sizes *all, const lnr_port *input) {
-    int rank = is_container(lnr_port_dtype(input)) ? 0 : lnr_port_rank(input);
-    for (int axis = 0; axis < rank; axis++) {
+    input = tensors_of(input);
+    for (int axis = 0; input && axis < lnr_port_rank(input); axis++) {
         if (lnr_port_size(input, axis) < 0 && !find_axis(all, input, axis)) {
             all->items = grow(all->items, all->count, sizeof *all->items);
             all->items[all->count++] = (free_size){name_axis(input, axis), 1, SIZE_DEFAULT};

@@ -13,4 +13,8 @@ foreach(source IN LISTS tests)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# For docs/operators.md.
+add_executable(list_operators ${PROJECT_SOURCE_DIR}/tools/list_operators.c)
+target_link_libraries(list_operators PRIVATE lanner_objects)
+
 include(ukernel/emulated.cmake OPTIONAL)

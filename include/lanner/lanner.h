@@ -156,6 +156,10 @@ LNR_API lnr_dtype lnr_port_dtype(const lnr_port *port);
 // sequence of maps, 0 gives LNR_MAP, 1 the type of the keys, and 2 that of the values.
 LNR_API lnr_dtype lnr_port_item_dtype(const lnr_port *port, int depth);
 
+// Describes the tensors inside a sequence or an optional, if the file gives them a rank. Otherwise
+// it gives NULL.
+LNR_API const lnr_port *lnr_port_item(const lnr_port *port);
+
 // The number of axes, or -1 if it is free.
 LNR_API int lnr_port_rank(const lnr_port *port);
 

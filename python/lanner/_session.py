@@ -7,7 +7,7 @@ from typing import Any
 
 from lanner import _native
 from lanner._arguments import conform_feeds, conform_names
-from lanner._dtypes import CONTAINERS, ValueType, type_name
+from lanner._dtypes import ValueType, type_name
 from lanner._graph import Graph, Snapshot
 from lanner._options import SessionOptions, engine_settings
 from lanner._providers import DEVICES, ProviderOptions, Providers, choose_providers
@@ -19,7 +19,7 @@ class NodeArg:
     def __init__(self, name: str, levels: ValueType, shape: Sequence[int | str | None]) -> None:
         self._name = name
         self._levels = levels
-        self._shape = () if levels[0] in CONTAINERS.values() else shape
+        self._shape = shape
 
     @property
     def name(self) -> str:

@@ -116,9 +116,14 @@ static void session_free(PyObject *object) {
     free_instance(object);
 }
 
-// Lists each size as an int, as a name, or as None. A free rank gives an empty list.
+// Lists each size as an int, as a name, or as None. A free rank gives an empty list, and as in ONNX
+// Runtime, so does any container but an optional tensor.
 static PyObject *describe_shape(const lnr_port *port) {
-    int rank = lnr_port_rank(port);
+    if (lnr_port_dtype(port) == LNR_OPTIONAL && lnr_port_item_dtype(port, 0) != LNR_SEQUENCE &&
+        lnr_port_item(port)) {
+        port = lnr_port_item(port);
+    }
+    int rank = lnr_port_item_dtype(port, 0) ? 0 : lnr_port_rank(port);
     PyObject *shape = PyList_New(rank < 0 ? 0 : rank);
     for (int axis = 0; shape && axis < rank; axis++) {
         int64_t size = lnr_port_size(port, axis);

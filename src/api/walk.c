@@ -146,6 +146,10 @@ lnr_dtype lnr_port_item_dtype(const lnr_port *port, int depth) {
                                                        : LNR_UNKNOWN_DTYPE;
 }
 
+const lnr_port *lnr_port_item(const lnr_port *port) {
+    return port->item;
+}
+
 int lnr_port_rank(const lnr_port *port) {
     return port->rank;
 }

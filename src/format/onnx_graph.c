@@ -86,16 +86,33 @@ lnr_dtype lnr_onnx_read_type(lnr_message type, lnr_contents *contents) {
     return LNR_UNKNOWN_DTYPE;
 }
 
+static lnr_status *read_item(lnr_onnx_scope *scope, lnr_message type, lnr_port *port) {
+    lnr_dtype dtype, key;
+    do {
+        dtype = peel(&type, &key);
+    } while (dtype == LNR_SEQUENCE || dtype == LNR_OPTIONAL);
+    lnr_message tensor = lnr_message_field(type, ONNX_TYPE_TENSOR).content;
+    lnr_field shape = lnr_message_field(tensor, ONNX_TENSOR_TYPE_SHAPE);
+    if (dtype == LNR_MAP || !shape.tag) {
+        return NULL;
+    }
+    lnr_port *item =
+        lnr_arena_copy(&scope->graph->arena, &(lnr_port){port->name, dtype}, 1, sizeof *item);
+    port->item = item;
+    return item ? read_shape(scope, shape.content, item) : lnr_out_of_memory();
+}
+
 static lnr_status *read_port(lnr_onnx_scope *scope, lnr_message info, lnr_port *port) {
     lnr_message tensor = tensor_type_of(info);
     lnr_field shape = lnr_message_field(tensor, ONNX_TENSOR_TYPE_SHAPE);
     *port = (lnr_port){.name = lnr_onnx_keep(scope, lnr_onnx_string(info, ONNX_VALUE_INFO_NAME)),
                        .rank = LNR_UNKNOWN_RANK};
-    port->dtype =
-        lnr_onnx_read_type(lnr_message_field(info, ONNX_VALUE_INFO_TYPE).content, &port->contents);
+    lnr_message type = lnr_message_field(info, ONNX_VALUE_INFO_TYPE).content;
+    port->dtype = lnr_onnx_read_type(type, &port->contents);
     if (lnr_dtype_in(port->dtype, LNR_CONTAINERS)) {
         port->rank = 1;
         port->sizes[0] = port->dtype == LNR_MAP ? 2 : -1;
+        LNR_TRY(read_item(scope, type, port));
     }
     LNR_TRY(keep_info(scope, info, &port->extras));
     return shape.tag ? read_shape(scope, shape.content, port) : NULL;

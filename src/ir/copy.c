@@ -56,6 +56,7 @@ static lnr_value *copy_of(lnr_copier *copier, const lnr_value *value) {
     return value ? copier->values[value->id] : NULL;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): an item has none of its own.
 static void copy_port(lnr_graph *graph, const lnr_port *port, lnr_port *copy) {
     *copy = (lnr_port){copy_string(graph, port->name), port->dtype, port->rank};
     for (int axis = 0; axis < port->rank; axis++) {
@@ -63,6 +64,11 @@ static void copy_port(lnr_graph *graph, const lnr_port *port, lnr_port *copy) {
         copy->size_names[axis] = copy_string(graph, port->size_names[axis]);
     }
     copy->contents = port->contents;
+    lnr_port *item = port->item ? LNR_ARENA_NEW(&graph->arena, lnr_port, 1) : NULL;
+    if (item) {
+        copy_port(graph, port->item, item);
+        copy->item = item;
+    }
     copy->fallback = copy_tensor(graph, port->fallback);
     copy->extras = copy_bytes(graph, port->extras);
 }

@@ -81,6 +81,7 @@ struct lnr_port {
     int64_t sizes[LNR_MAX_RANK];          // -1 where free.
     const char *size_names[LNR_MAX_RANK]; // NULL where unnamed.
     lnr_contents contents;                // Of a container, whose own rank is 1.
+    const lnr_port *item;                 // Its tensors as declared, which is only a hint.
     lnr_tensor *fallback;                 // An input's initializer.
     lnr_value *input;                     // The value that an input defines.
     lnr_use output;                       // The value that an output reads.

@@ -117,6 +117,9 @@ typedef struct lnr_op {
      (const char *const[]){first, __VA_ARGS__, NULL}}
 // clang-format on
 
+// The rows of one family of the table, or NULL past the last.
+const lnr_op *lnr_op_family(size_t index);
+
 // Gives NULL for an operator that Lanner lacks.
 const lnr_op *lnr_op_find(const char *name);
 

@@ -55,6 +55,10 @@ static const lnr_op *const families[] = {
 };
 // clang-format on
 
+const lnr_op *lnr_op_family(size_t index) {
+    return index < LNR_COUNT(families) ? families[index] : NULL;
+}
+
 const lnr_op *lnr_op_find(const char *name) {
     for (size_t i = 0; i < LNR_COUNT(families); i++) {
         for (const lnr_op *op = families[i]; op->name; op++) {

@@ -69,6 +69,13 @@ def test_a_sequence_takes_a_file_for_each_item_and_becomes_a_folder(shell, passi
     assert "int8" in shell.error(1, "run", model, shell.array("c.npy", 1, np.int8))
 
 
+def test_a_sequence_with_a_declared_shape_gets_one_seeded_item(shell, passing):
+    model = passing("seq(float[n,2])")
+    assert shell.json("inspect", model)["inputs"][0]["shape"] == ["n", 2]
+    (item,) = result(shell, model, "--dim", "n=3")["items"]
+    assert (item["shape"], 0 < item["min"] < item["max"] < 1) == ([3, 2], True)
+
+
 def test_a_map_takes_its_keys_and_then_its_values(shell, passing, words):
     files = words("no", "yes"), shell.array("p.npy", [0.25, 0.75])
     assert '"no": 0.25, "yes": 0.75' in shell.text("run", passing("map(string, float)"), *files)

@@ -61,6 +61,11 @@ def cases(kind):
     return [Case(*fields) for fields in pickle.loads(path.read_bytes())]
 
 
+def matching(pattern):
+    """List the cases, of any kind, whose names match a pattern of the shell's."""
+    return [case for kind in KINDS for case in cases(kind) if fnmatch.fnmatch(case.name, pattern)]
+
+
 def left_out(case):
     """Give the reason why a case's stored outputs do not count, or None."""
     reasons = (why for pattern, why in LEFT_OUT.items() if fnmatch.fnmatch(case.name, pattern))
