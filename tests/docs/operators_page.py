@@ -38,8 +38,8 @@ _GROUPS = (
 _INTRODUCTION = """\
 # Operators
 
-`make docs` writes this page from the operator table. Lanner reads opsets {oldest} to {newest} of the standard
-domain, and has {count} operators. You can [add your own](own-operators.md).
+Lanner reads opsets {oldest} to {newest} of the standard domain, and has {count} operators. You can
+[add your own](own-operators.md). `make docs` writes this page from the operator table.
 
 An operator has a set of types for each group of its inputs and outputs that share one, and a
 semicolon parts the sets. These words stand for several types:

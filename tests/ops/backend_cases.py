@@ -15,7 +15,7 @@ import onnx
 # All that the package has: it no longer holds the cases from PyTorch.
 KINDS = ("node", "simple", "real")
 
-TRAINING = "it trains a model, and is refused"
+TRAINING = "it is for training, and is refused"
 RANDOM = "its values are random draws, so only their type and shape are checked"
 
 # The cases whose stored outputs Lanner does not try to give.
@@ -24,10 +24,10 @@ LEFT_OUT = {
     "test_adam*": TRAINING,
     "test_*momentum*": TRAINING,
     "test_gradient_*": TRAINING,
+    "test_training_dropout": TRAINING,
+    "test_training_dropout_default*": TRAINING,
+    "test_training_dropout_mask": TRAINING,
     "test_bernoulli*": RANDOM,
-    "test_training_dropout": RANDOM,
-    "test_training_dropout_default*": RANDOM,
-    "test_training_dropout_mask": RANDOM,
 }
 
 _BUILD = Path(os.environ.get("LANNER_BUILD", Path(__file__).parents[2] / "build"))

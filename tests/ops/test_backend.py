@@ -60,8 +60,8 @@ def test_random_draws_have_the_right_type_and_shape(case, provider):
 
 @pytest.mark.parametrize("case", _small_cases(backend_cases.TRAINING), ids=lambda case: case.name)
 def test_training_is_refused(case):
-    with pytest.raises(lanner.NotImplemented, match=r"ai\.onnx\.preview\.training"):
-        support.session(case.model_bytes)
+    with pytest.raises(lanner.NotImplemented, match=r"preview\.training|training mode"):
+        _check(case, CPU)
 
 
 @pytest.mark.parametrize("provider", [CPU, pytest.param(REFERENCE, marks=pytest.mark.slow)])
