@@ -167,11 +167,15 @@ static lnr_attention_parts settings_of(lnr_expansion *expansion) {
     return parts;
 }
 
+// Hidden keys are shown with scores of zero, and the cache's spare room not at all.
 static void give_scores(lnr_expansion *expansion, lnr_value *scores) {
-    lnr_value *zero = LNR_EXPAND_INTS(expansion, 0);
-    lnr_expand_give(
-        expansion, SCORES,
-        lnr_expand_between(expansion, scores, 3, zero, read_integers(expansion, TOTAL)));
+    lnr_value *total = read_integers(expansion, TOTAL);
+    scores = lnr_expand_between(expansion, scores, 3, LNR_EXPAND_INTS(expansion, 0), total);
+    lnr_value *hidden = lnr_expand(expansion, "IsInf", LNR_INPUTS(scores),
+                                   LNR_WITH(LNR_SET_INT("detect_positive", 0)));
+    lnr_value *zero =
+        lnr_expand_scalar(expansion, lnr_node_input(expansion->node, QUERY)->type.dtype, 0);
+    lnr_expand_give(expansion, SCORES, LNR_EXPAND(expansion, "Where", hidden, zero, scores));
 }
 
 static void expand_group_attention(lnr_expansion *expansion) {

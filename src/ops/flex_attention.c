@@ -67,6 +67,7 @@ static lnr_value *modify(lnr_expansion *expansion, const char *name, lnr_value *
     for (int i = 0, first = lnr_node_first_capture(node, graph); i < graph->capture_count; i++) {
         inputs[1 + i] = lnr_node_input(node, first + i);
     }
+    lnr_graph_drop_unused_initializers(graph);
     lnr_graph_inline(graph, node, inputs);
     lnr_value *result = graph->outputs[0].output.value;
     lnr_use_set(&graph->outputs[0].output, NULL);

@@ -71,7 +71,7 @@ static places places_of(const lnr_node *node) {
     return lnr_node_is(node, "RotaryEmbedding") ? (places){1, 2, 3} : (places){2, 3, 1};
 }
 
-// ONNX Runtime's may have just the first position, and may leave the heads to be counted.
+// ONNX Runtime's may have just the first position, and may leave the size of a head to the tables.
 static bool is_lenient(const lnr_node *node) {
     return places_of(node).positions == 1;
 }
@@ -89,16 +89,17 @@ static int64_t imply_rank(const lnr_infer *infer, int index) {
     return infer->inputs[positions] ? 2 : 3;
 }
 
-static lnr_status *count_heads(const lnr_infer *infer, int64_t *heads) {
+static lnr_status *infer_split(const lnr_infer *infer, lnr_type *split) {
     const lnr_type *x = infer->inputs[0], *cos = infer->inputs[places_of(infer->node).cos];
-    if (!is_lenient(infer->node) || lnr_node_int(infer->node, "num_heads")) {
-        return lnr_infer_head_count(infer, "num_heads", heads);
+    if (x->rank == 3 && is_lenient(infer->node) && !lnr_node_int(infer->node, "num_heads")) {
+        lnr_dim depth = lnr_dim_add(cos->shape[1], cos->shape[1]);
+        lnr_dim heads = lnr_dim_floor_div(x->shape[2], depth);
+        lnr_infer_copy_shape(split, LNR_SHAPED(x->shape[0], heads, x->shape[1], depth));
+        return NULL;
     }
-    lnr_dim depth = lnr_dim_mul(cos->shape[1], lnr_dim_of(2));
-    *heads = lnr_dim_is_int(depth) ? lnr_dim_floor_div(x->shape[2], depth).value : 0;
-    return *heads > 0 ? NULL
-                      : lnr_refuse("num_heads is 0, and the shapes %s and %s do not settle it",
-                                   lnr_type_phrase(x).text, lnr_type_phrase(cos).text);
+    int64_t heads = 0;
+    LNR_TRY(x->rank == 3 ? lnr_infer_head_count(infer, "num_heads", &heads) : NULL);
+    return lnr_infer_heads(infer, 0, heads, split);
 }
 
 static lnr_status *check_angles(const lnr_infer *infer, const lnr_type *x, lnr_dim pairs) {
@@ -121,10 +122,9 @@ static lnr_status *check_angles(const lnr_infer *infer, const lnr_type *x, lnr_d
 
 static lnr_status *infer_rotary(lnr_infer *infer) {
     LNR_TRY(lnr_infer_implied_ranks(infer));
-    int64_t heads = 0, turned = lnr_node_int(infer->node, "rotary_embedding_dim");
+    int64_t turned = lnr_node_int(infer->node, "rotary_embedding_dim");
     lnr_type x = {0};
-    LNR_TRY(infer->inputs[0]->rank == 3 ? count_heads(infer, &heads) : NULL);
-    LNR_TRY(lnr_infer_heads(infer, 0, heads, &x));
+    LNR_TRY(infer_split(infer, &x));
     lnr_dim depth = x.shape[LNR_DEPTH_AXIS], width = turned ? lnr_dim_of(turned) : depth;
     if (turned < 0 || lnr_dim_provably_less(depth, width) ||
         lnr_dim_provably_indivisible(width, 2)) {
@@ -143,11 +143,13 @@ static lnr_value *split_input(lnr_expansion *expansion) {
     if (node->outputs[0]->type.rank == 4) {
         return x;
     }
-    if (heads == 0) {
-        const lnr_type *cos = &lnr_node_input(node, places_of(node).cos)->type;
-        heads = x->type.shape[2].value / (2 * cos->shape[1].value);
+    if (heads > 0) {
+        return lnr_expand_split_heads(expansion, x, heads);
     }
-    return lnr_expand_split_heads(expansion, x, heads);
+    lnr_value *pairs = lnr_expand_size_of(expansion, lnr_node_input(node, places_of(node).cos), 1);
+    lnr_value *depth = lnr_expand_sum(expansion, pairs, pairs);
+    lnr_value *shape = lnr_expand_join(expansion, LNR_EXPAND_INTS(expansion, 0, 0, -1), depth, 0);
+    return lnr_expand_swap_heads(expansion, LNR_EXPAND(expansion, "Reshape", x, shape));
 }
 
 static void expand_rotary(lnr_expansion *expansion) {
