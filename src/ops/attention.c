@@ -6,6 +6,7 @@
 
 #include "ops/families.h"
 #include "ops/heads.h"
+#include "ops/upgrade.h"
 
 // What all attention shares -----------------------------------------------------------------------
 
@@ -104,6 +105,31 @@ static lnr_status *infer_own(lnr_infer *infer) {
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE, SCORES };
 
+static lnr_value *count_positions(lnr_node *node, int index) {
+    lnr_node *shape = lnr_node_add_step(node, "Shape", lnr_node_input(node, index));
+    lnr_node_set_int(shape, "start", -2);
+    lnr_node_set_int(shape, "end", -1);
+    return lnr_step_result(shape);
+}
+
+// Before opset 24, a mask of one column was broadcast, and not padded.
+static lnr_status *upgrade_standard(lnr_node *node, int64_t opset) {
+    const lnr_value *mask = lnr_node_input(node, MASK);
+    if (opset >= 24 || !mask || !lnr_node_input(node, K) ||
+        (mask->type.rank > 0 &&
+         lnr_dim_provably_differs(mask->type.shape[mask->type.rank - 1], lnr_dim_of(1)))) {
+        return NULL;
+    }
+    lnr_value *keys = count_positions(node, K);
+    if (lnr_node_input(node, PAST_KEY)) {
+        lnr_node *sum = lnr_node_add_step(node, "Add", count_positions(node, PAST_KEY));
+        lnr_node_set_input(sum, 1, keys);
+        keys = lnr_step_result(sum);
+    }
+    lnr_node_set_input(lnr_node_intercept(node, MASK, "Expand"), 1, keys);
+    return lnr_graph_status(node->graph);
+}
+
 static int64_t imply_standard_rank(const lnr_infer *infer, int index) {
     if (index > V) {
         return index == PAST_KEY || index == PAST_VALUE ? 4 : LNR_UNKNOWN_RANK;
@@ -114,11 +140,6 @@ static int64_t imply_standard_rank(const lnr_infer *infer, int index) {
         }
     }
     return lnr_node_attribute(infer->node, "q_num_heads") ? 3 : 4;
-}
-
-// Before opset 24, a mask's last axis broadcast like its others.
-static bool pads_mask(const lnr_node *node) {
-    return lnr_node_opset(node) >= 24;
 }
 
 static lnr_status *check_range(const lnr_node *node, const char *name, int64_t low, int64_t high) {
@@ -164,7 +185,7 @@ static lnr_status *infer_standard(lnr_infer *infer) {
         y->shape[LNR_DEPTH_AXIS] = v->shape[LNR_DEPTH_AXIS];
     }
     infer_scores(&infer->outputs[SCORES], &q, k);
-    LNR_TRY(check_mask(infer, MASK, infer->outputs[SCORES], pads_mask(infer->node)));
+    LNR_TRY(check_mask(infer, MASK, infer->outputs[SCORES], true));
     return lnr_infer_vector(infer, KEY_COUNTS, q.shape[LNR_BATCH_AXIS], "item of the batch");
 }
 
@@ -199,7 +220,7 @@ static void expand_standard(lnr_expansion *expansion) {
     if (parts.mask && parts.mask->type.dtype != LNR_BOOL) {
         parts.mask = lnr_expand_cast(expansion, parts.mask, node->outputs[Y]->type.dtype);
     }
-    parts.pads_mask = pads_mask(node);
+    parts.pads_mask = true;
     parts.key_counts = lnr_node_input(node, KEY_COUNTS);
     parts.behind = lnr_node_int(node, "left_window_size");
     parts.ahead = lnr_node_int(node, "is_causal") ? 0 : lnr_node_int(node, "right_window_size");
@@ -235,6 +256,7 @@ const lnr_op lnr_attention_ops[] = {
             LNR_INT("left_window_size", LNR_NO_LIMIT), LNR_INT("right_window_size", LNR_NO_LIMIT),
             LNR_INT("qk_matmul_output_mode", 0), LNR_MAYBE("scale", FLOAT), LNR_FLOAT("softcap", 0),
             LNR_MAYBE("softmax_precision", INT)),
+        .upgrade = upgrade_standard,
         .imply_rank = imply_standard_rank,
         .infer = infer_standard,
         .expand = expand_standard,

@@ -15,6 +15,9 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
         int depth_axis = lnr_node_int(node, "transA") ? 0 : first->rank - 1;
         return 2 * results * (double)first->shape[depth_axis];
     }
+    if (lnr_node_is(node, "lanner.Attention")) {
+        return 2 * ((double)lnr_view_count(first) + results) * (double)inputs[1]->shape[2];
+    }
     bool transposed = lnr_window_is_transposed(node);
     if (transposed || lnr_node_is(node, "Conv") || lnr_node_is(node, "lanner.Conv") ||
         lnr_node_is(node, "ConvInteger")) {

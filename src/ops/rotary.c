@@ -170,6 +170,10 @@ static void expand_rotary(lnr_expansion *expansion) {
         int rank = rotation.positions->type.rank;
         if (rank == 0 || rank == 1) {
             rotation.positions = lnr_expand_positions_from(expansion, rotation.positions, x);
+        } else if (rank == LNR_UNKNOWN_RANK) {
+            // This moves nothing, but refuses a lone position, which would be broadcast.
+            rotation.positions = lnr_expand(expansion, "Transpose", LNR_INPUTS(rotation.positions),
+                                            LNR_WITH(LNR_SET_INTS("perm", 0, 1)));
         }
     }
     lnr_value *y = lnr_expand_rotation(expansion, x, rotation);

@@ -60,6 +60,12 @@ static const struct {
     {"DequantizeLinear", 23, "output_dtype"},
     {"Cast", 24, "round_mode"},
     {"CastLike", 24, "round_mode"},
+    {"Attention", 25, "left_window_size"},
+    {"Attention", 25, "right_window_size"},
+    {"Attention", 24, .dtypes = LNR_REALS, .input = 3}, // The mask may be shorter than the keys.
+    {"Attention", 24, .dtypes = LNR_ONLY(LNR_INT64), .input = 6},
+    {"LinearAttention", 29, "v_num_heads"},
+    {"CausalConvWithState", 29, "dilation"},
     {"Range", 27, "stash_type", LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16)},
     {"BitShift", 28, .dtypes = LNR_SIGNED},
     {"Celu", 28, .dtypes = LNR_FLOATS & ~LNR_ONLY(LNR_FLOAT32)},
@@ -89,6 +95,9 @@ static int least_for_operator(const lnr_node *node) {
     if (lnr_node_is(node, "Mod") && input_is_among(node, 0, LNR_FLOATS) &&
         !lnr_node_int(node, "fmod")) {
         return 28; // Until then, floats had only C's remainder.
+    }
+    if (lnr_node_is(node, "LinearAttention") && lnr_node_output(node, 2)) {
+        return 29;
     }
     const lnr_op *op = lnr_op_find(node->op_name);
     return (int)lnr_max(op ? op->since : 0, LNR_BUILDER_OPSET);

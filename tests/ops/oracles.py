@@ -48,17 +48,19 @@ class Node:
         model, feeds = self.model(declared)
         return support.session(model, **options).run(None, feeds)
 
-    def steps(self, declared="constant"):
-        model, feeds = self.model(declared)
-        return support.steps(support.session(model), feeds)
+    def steps(self):
+        """List the steps that do any work, where only the first input is fed."""
+        model, feeds = self.model("constant")
+        steps = support.steps(support.session(model), feeds)
+        return [step for step in steps if step["kernel"] != "view"]
 
     def by_onnx_runtime(self):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         model, feeds = self.model()
-        for output in model.graph.output[3:]:  # It cannot infer the type of an attention's scores.
-            output.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+        if model.graph.output[-1].name == "y3":  # It cannot infer the type of attention's scores.
+            model.graph.output[-1].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
         source = model.SerializeToString()
         return onnxruntime.InferenceSession(source, options, [support.PROVIDERS[0]]).run(
             None, feeds

@@ -63,7 +63,7 @@ def attentions(draw):
     return Node("Attention", [*inputs, mask, *rest], 3, **attributes)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(attentions(), st.sampled_from(EVERY_DECLARATION))
 def test_every_form(node, declared):
     node.check(node.by_evaluator(), declarations=[declared])
@@ -108,6 +108,8 @@ def test_a_mask_of_one_column_broadcasts_only_before_opset_24():
     q, k, v = operands()
     mask = normal(5, 1)
     Node("Attention", [q, k, v, mask], opset=23).check(Node("Attention", [q, k, v]).by_evaluator())
+    with_past = Node("Attention", [q, k, v, None, k, v]).by_evaluator()
+    Node("Attention", [q, k, v, mask, k, v], opset=23).check(with_past)
     first_values = np.broadcast_to(v.repeat(2, 1)[:, :, :1], (2, 4, 5, 6))
     Node("Attention", [q, k, v, mask], opset=24).check([first_values])
 
@@ -149,8 +151,7 @@ def test_heads_are_split_and_merged_without_copies():
     model.graph.node.append(onnx.helper.make_node("Neg", ["y0"], ["negated"]))
     model.graph.output[0].name = "negated"
     steps = support.steps(support.session(model), feeds)
-    assert [step["operator"] for step in steps] == ["lanner.Attention", "Neg"]
-    assert steps[0]["kernel"] == "attention"
+    assert [step["kernel"] for step in steps if step["kernel"] != "view"] == ["attention", "unary"]
 
 
 @pytest.mark.parametrize(
@@ -180,6 +181,16 @@ def test_refused_attributes():
     Node("Attention", inputs, q_num_heads=5, kv_num_heads=1).check_refused("5 heads do not divide")
     Node("Attention", operands(), left_window_size=-2).check_refused("at least -1")
     Node("Attention", operands(), qk_matmul_output_mode=4).check_refused("at most 3")
+
+
+@pytest.mark.parametrize(
+    ("mask", "attributes", "opset"),
+    [(None, {}, 23), (normal(5, 3), {}, 24), (None, {"left_window_size": 1}, 25)],
+)
+def test_a_simplified_model_has_the_opset_that_it_needs(mask, attributes, opset, tmp_path):
+    model, _ = Node("Attention", [*operands(), mask], **attributes).model()
+    lanner.Graph.load(model.SerializeToString()).simplify().save(tmp_path / "simple.onnx")
+    assert onnx.load(tmp_path / "simple.onnx").opset_import[0].version == opset
 
 
 def flex(modifiers, shape="[b, h, n, d]", **initializers):

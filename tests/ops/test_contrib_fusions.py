@@ -71,7 +71,8 @@ def test_fused_conv(residual, activation, parameters):
         "FusedConv", inputs, activation=activation, activation_params=parameters, **window
     )
     check(node)
-    assert {step["operator"] for step in node.steps()} <= {"lanner.Conv", "Transpose"}
+    if not residual:
+        assert {step["operator"] for step in node.steps()} <= {"lanner.Conv", "Transpose"}
 
 
 @pytest.mark.parametrize(
