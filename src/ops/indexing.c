@@ -41,20 +41,32 @@ lnr_indexing lnr_indexing_of(const lnr_node *node, const lnr_view *const *inputs
     return indexing;
 }
 
+static int64_t index_at(const lnr_view *indices, int64_t at) {
+    return indices->dtype == LNR_INT64 ? ((const int64_t *)indices->data)[at]
+                                       : ((const int32_t *)indices->data)[at];
+}
+
 lnr_status *lnr_indexing_check(const lnr_indexing *indexing, const lnr_view *data,
                                const lnr_view *indices) {
-    int axis = indexing->first_axis, end = axis + indexing->depth;
-    for (int64_t i = 0, count = lnr_view_count(indices); i < count; i++) {
-        int64_t size = data->shape[axis];
-        int64_t index = indices->dtype == LNR_INT64 ? ((const int64_t *)indices->data)[i]
-                                                    : ((const int32_t *)indices->data)[i];
-        if (index < -size || index >= size) {
-            return lnr_fail(LNR_INVALID_ARGUMENT,
-                            "index %" PRId64 " (element %" PRId64 " of indices) is out of range "
-                            "for axis %d, which has size %" PRId64,
-                            index, i, axis, size);
+    const int64_t depth = indexing->depth, *sizes = data->shape + indexing->first_axis;
+    const int64_t count = lnr_view_count(indices);
+    int64_t first_wrong = count;
+    for (int64_t place = 0; place < depth; place++) {
+        // Shifted and unsigned, an index needs one comparison.
+        const uint64_t size = (uint64_t)sizes[place];
+        int64_t at = place;
+        while (at < first_wrong && (uint64_t)index_at(indices, at) + size < 2 * size) {
+            at += depth;
         }
-        axis = axis + 1 < end ? axis + 1 : indexing->first_axis;
+        first_wrong = lnr_min(first_wrong, at);
     }
-    return NULL;
+    if (depth == 0 || first_wrong == count) {
+        return NULL;
+    }
+    int place = (int)(first_wrong % depth);
+    return lnr_fail(LNR_INVALID_ARGUMENT,
+                    "index %" PRId64 " (element %" PRId64 " of indices) is out of range "
+                    "for axis %d, which has size %" PRId64,
+                    index_at(indices, first_wrong), first_wrong, indexing->first_axis + place,
+                    sizes[place]);
 }

@@ -58,7 +58,9 @@ void lnr_resize_place_taps(const lnr_resize_filter *filter, lnr_resize_tap *taps
 int lnr_resize_order(const lnr_resize *resize, int rank, int *axes) {
     int count = 0;
     for (int growing = 0; growing <= 1; growing++) {
-        for (int i = rank - 1; i >= 0; i--) {
+        // The inner axes, which are the slowest to filter, come when the image is smallest.
+        for (int turn = 0; turn < rank; turn++) {
+            int i = growing ? rank - 1 - turn : turn;
             const lnr_resize_axis *axis = &resize->axes[i];
             if (!axis->unchanged && (axis->output > axis->input) == growing) {
                 axes[count++] = i;

@@ -2,6 +2,7 @@
 //
 //     y = c / Sqrt(ReduceMean(c * c) + epsilon)   =>   y = RMSNormalization(c, ones)
 //     the same, with c = x - ReduceMean(x)        =>   y = LayerNormalization(x, ones)
+//     that, over any number of positions      =>   y = InstanceNormalization(x, ones, zeros)
 //
 // The means must keep their axes, which must be the last ones, and nothing else may read a value in
 // between. A scale and a bias that follow are left for fuse_affine.c.
@@ -101,22 +102,43 @@ static lnr_value *match_centring(const norm *found) {
     return x == lnr_node_input(difference, 0) && first_axis == found->first_axis ? x : NULL;
 }
 
-// Gives NULL unless the normalised axes have known sizes.
-static lnr_value *make_unit_scale(lnr_editor *editor, const lnr_type *type, int first_axis) {
-    lnr_dim count = lnr_type_span(type, first_axis, type->rank);
+// A constant over the axes from `begin` up to `end`. Gives NULL unless they have known sizes.
+static lnr_value *make_filled(lnr_editor *editor, const lnr_type *type, int begin, int end,
+                              float value) {
+    lnr_dim count = lnr_type_span(type, begin, end);
     if (!lnr_dim_is_int(count) || count.value < 1 || count.value > MAX_SCALE_COUNT) {
         return NULL;
     }
     int64_t shape[LNR_MAX_RANK];
-    for (int axis = first_axis; axis < type->rank; axis++) {
-        shape[axis - first_axis] = type->shape[axis].value;
+    for (int axis = begin; axis < end; axis++) {
+        shape[axis - begin] = type->shape[axis].value;
     }
-    float *ones;
-    lnr_value *scale = lnr_edit_floats(editor, type->rank - first_axis, shape, &ones);
-    for (int64_t i = 0; scale && i < count.value; i++) {
-        ones[i] = 1;
+    float *items;
+    lnr_value *filled = lnr_edit_floats(editor, end - begin, shape, &items);
+    for (int64_t i = 0; filled && i < count.value; i++) {
+        items[i] = value;
     }
-    return scale;
+    return filled;
+}
+
+static lnr_node *start_norm(lnr_editor *editor, lnr_node *before, const norm *found) {
+    const lnr_type *type = &found->input->type;
+    lnr_value *uncentred = match_centring(found);
+    lnr_value *scale = make_filled(editor, type, found->first_axis, type->rank, 1);
+    if (scale) {
+        lnr_node *node =
+            uncentred ? lnr_edit_start(editor, before, "LayerNormalization", uncentred, scale)
+                      : lnr_edit_start(editor, before, "RMSNormalization", found->input, scale);
+        lnr_node_set_int(node, "axis", found->first_axis - type->rank);
+        return node;
+    }
+    scale = uncentred && found->first_axis == 2 ? make_filled(editor, type, 1, 2, 1) : NULL;
+    if (!scale) {
+        return NULL;
+    }
+    lnr_node *node = lnr_edit_start(editor, before, "InstanceNormalization", uncentred, scale);
+    lnr_node_set_input(node, 2, make_filled(editor, type, 1, 2, 0));
+    return node;
 }
 
 void lnr_recognize_norm(lnr_editor *editor, lnr_node *node) {
@@ -124,18 +146,9 @@ void lnr_recognize_norm(lnr_editor *editor, lnr_node *node) {
     if (!match_rms_norm(node, &found) || !lnr_is_float32_node(node)) {
         return;
     }
-    const lnr_type *type = &found.input->type;
     lnr_value *output = node->outputs[0];
-    lnr_value *scale =
-        output->type.rank == type->rank ? make_unit_scale(editor, type, found.first_axis) : NULL;
-    if (!scale) {
-        return;
-    }
-    lnr_value *uncentred = match_centring(&found);
-    lnr_node *fused = uncentred
-                          ? lnr_edit_start(editor, node, "LayerNormalization", uncentred, scale)
-                          : lnr_edit_start(editor, node, "RMSNormalization", found.input, scale);
-    lnr_node_set_int(fused, "axis", found.first_axis - type->rank);
+    lnr_node *fused =
+        output->type.rank == found.input->type.rank ? start_norm(editor, node, &found) : NULL;
     lnr_node_set_float(fused, "epsilon", (float)found.epsilon);
     lnr_edit_replace(editor, output, lnr_edit_finish(editor, fused));
 }

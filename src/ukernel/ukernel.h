@@ -85,6 +85,10 @@ typedef enum lnr_unary_kind {
     LNR_UNARY_ERF,
     LNR_UNARY_SIN,
     LNR_UNARY_COS,
+    LNR_UNARY_ATAN,
+    LNR_UNARY_SIGN,
+    LNR_UNARY_SELU,
+    LNR_UNARY_SOFTSIGN,
     LNR_UNARY_SOFTPLUS,
     LNR_UNARY_MISH,
     LNR_UNARY_ROUND,
@@ -93,7 +97,8 @@ typedef enum lnr_unary_kind {
     LNR_UNARY_KINDS,
 } lnr_unary_kind;
 
-// `alpha` and `beta` are as in ONNX; for a clip, they are the bounds.
+// `alpha` and `beta` are as in ONNX; for a clip, they are the bounds, and for Selu, `beta` is
+// gamma.
 typedef struct lnr_unary {
     lnr_unary_kind kind;
     float alpha, beta;

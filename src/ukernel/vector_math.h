@@ -147,6 +147,18 @@ LNR_INLINE vf vf_floor(vf x) {
     return vf_select(vf_less(x, nearest), vf_sub(nearest, vf_set(1)), nearest);
 }
 
+// Past 1, it is pi/2 less the arc tangent of the reciprocal.
+LNR_INLINE vf vf_atan(vf x) {
+    vf size = vf_abs(x);
+    vm steep = vf_less(vf_set(1), size);
+    vf t = vf_select(steep, vf_div(vf_set(1), size), size), square = vf_mul(t, t);
+    // (atan(t) - t) / t^3, for t from 0 to 1.
+    vf curve = POLYNOMIAL(square, -0.333331525F, 0.199937731F, -0.142110556F, 0.106660038F,
+                          -0.0755221248F, 0.0432118364F, -0.0163679123F, 0.0029206879F);
+    vf angle = vf_fma(vf_mul(t, square), curve, t);
+    return vf_with_sign(vf_select(steep, vf_sub(vf_set((float)M_PI_2), angle), angle), x);
+}
+
 // The sine or the cosine, by the C library, in the lanes that are not below `limit` in size.
 __attribute__((noinline, unused)) static vf vf_far_wave(bool cosine, vf x, float limit, vf near) {
     float angles[LANES], results[LANES];

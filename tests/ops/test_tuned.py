@@ -61,6 +61,15 @@ def test_two_operands(op, dtype):
         agree(op, [a, b], fed=2)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("op", ["Div", "Mod"])
+def test_division_by_constants(op, dtype):
+    x = 5 * sample([20, 3], dtype)
+    x[0] = np.iinfo(dtype).min
+    agree(op, [x, np.array([1, 7, 4], dtype)])
+    agree(op, [x, np.array([-1, 7, -4], dtype)], tuned=False)
+
+
 @settings(max_examples=40)
 @given(shapes, dtypes, st.data())
 def test_where(shape, dtype, data):
@@ -90,7 +99,22 @@ def test_cast(source, target):
 
 
 @pytest.mark.parametrize(
-    "op", ["Sin", "Cos", "Tan", "Atan", "Softplus", "Mish", "Round", "Floor", "Ceil", "IsNaN"]
+    "op",
+    [
+        "Sin",
+        "Cos",
+        "Tan",
+        "Atan",
+        "Softplus",
+        "Softsign",
+        "Selu",
+        "Sign",
+        "Mish",
+        "Round",
+        "Floor",
+        "Ceil",
+        "IsNaN",
+    ],
 )
 def test_one_operand(op):
     agree(op, [np.float32([0.5, -2.5, np.nan, *(9 * normal(40))])], 1e-6)

@@ -37,6 +37,13 @@ def between(body, channels=4, inputs=X, **arguments):
         ('b = Resize<mode="linear", axes=[3,2]>(a, "", "", $[7,5])', 4, "Resize"),
         ('s = Cast<to=1>($[1,1,2,3]) b = Resize(a, "", s)', 4, "Resize"),
         ("b = Softmax<axis=1>(a)", 4, "Softmax"),
+        ("b = InstanceNormalization(a, $(4), $(4))", 4, "lanner.GroupNormalization"),
+        (
+            "g = GroupNormalization<num_groups=2>(a, $(4), $(4)) b = Tanh(g)",
+            4,
+            "lanner.GroupNormalization",
+        ),
+        ("b = ConvTranspose<strides=[2,1]>(a, $(4,3,2,3))", 3, "lanner.ConvTranspose"),
         ("b = ReduceMax(a, $[1])", 1, "ReduceMax"),
         ("b = MaxPool<kernel_shape=[2,3]>(a)", 4, "lanner.MaxPool"),
         ("b = AveragePool<kernel_shape=[3,2], pads=[1,0,0,1]>(a)", 4, "lanner.AveragePool"),
@@ -71,6 +78,29 @@ def test_a_norm_over_the_channels_is_recognised():
         e = Add(v, $0.1)  d = Sqrt(e)  q = Div(c, d)  g = Mul($(4,1,1), q)  b = Add(g, $(4,1,1))
     """
     assert between(body) == "LayerNormalization"
+
+
+@pytest.mark.parametrize(
+    ("axes", "recognised"), [("$[2]", True), ("$[0,2]", False), ("$[1,2]", False)]
+)
+def test_a_norm_over_a_signal_of_any_length_keeps_the_layout(axes, recognised):
+    body = f"""
+        a = Conv(x, $(4,4,3))  m = ReduceMean(a, {axes})  c = Sub(a, m)  s = Mul(c, c)
+        v = ReduceMean(s, {axes})  e = Add(v, $0.1)  d = Sqrt(e)  b = Div(c, d)
+        y = Conv(b, $(2,4,1))
+    """
+    operators = left("float[n,4,t] x", body, sizes={"t": 11}).split()
+    assert ("lanner.GroupNormalization" in operators) == recognised
+    assert operators.count("Transpose") == 2
+
+
+def test_a_volume_keeps_one_layout():
+    body = """
+        a = Conv(x, $(4,4,1,1,1))  p = MaxPool<kernel_shape=[1,1,1]>(a)  s = Mul(p, a)
+        y = ConvTranspose(s, $(4,2,2,2,2))
+    """
+    expected = "Transpose lanner.Conv lanner.MaxPool Mul lanner.ConvTranspose Transpose"
+    assert left("float[2,4,4,4,4] x", body) == expected
 
 
 def test_a_block_that_changes_layout_itself():

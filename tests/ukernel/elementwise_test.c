@@ -36,6 +36,10 @@ static const struct {
     [LNR_UNARY_ERF] = {"erf", {3}},
     [LNR_UNARY_SIN] = {"sin", {3}},
     [LNR_UNARY_COS] = {"cos", {3}},
+    [LNR_UNARY_ATAN] = {"atan", {3}},
+    [LNR_UNARY_SIGN] = {"sign", {0}},
+    [LNR_UNARY_SELU] = {"selu", {4}, 1.67F, 0.9F},
+    [LNR_UNARY_SOFTSIGN] = {"softsign", {1.5}},
     [LNR_UNARY_SOFTPLUS] = {"softplus", {3, FLUSHED}},
     [LNR_UNARY_MISH] = {"mish", {6, 100 * FLUSHED}},
     [LNR_UNARY_ROUND] = {"round", {0}},
@@ -107,6 +111,14 @@ static double defined(lnr_unary function, double x) {
         return sin(x);
     case LNR_UNARY_COS:
         return cos(x);
+    case LNR_UNARY_ATAN:
+        return atan(x);
+    case LNR_UNARY_SIGN:
+        return isnan(x) ? x : (x > 0) - (x < 0);
+    case LNR_UNARY_SELU:
+        return function.beta * (x < 0 ? function.alpha * expm1(x) : x);
+    case LNR_UNARY_SOFTSIGN:
+        return x / (1 + fabs(x));
     case LNR_UNARY_SOFTPLUS:
         return softplus(x);
     case LNR_UNARY_MISH:

@@ -30,7 +30,8 @@ static bool is_simple_power(const lnr_node *node) {
 static lnr_status *resize_unary(lnr_call *call) {
     const lnr_unary_kind *kind = call->kernel->detail;
     lnr_unary *function = call->plan;
-    *function = kind                             ? (lnr_unary){*kind}
+    *function = kind ? (lnr_unary){*kind, lnr_node_float(call->node, "alpha"),
+                                   lnr_node_float(call->node, "gamma")}
                 : lnr_node_is(call->node, "Pow") ? (lnr_unary){power_of(call->node)}
                                                  : lnr_unary_of(lnr_activation_of(call->node));
     lnr_call_spread_over(call, lnr_view_count(call->outputs[0]), 6);
@@ -193,6 +194,10 @@ const lnr_kernel lnr_cpu_elementwise_kernels[] = {
     UNARY("Erf", ERF),
     UNARY("Sin", SIN),
     UNARY("Cos", COS),
+    UNARY("Atan", ATAN),
+    UNARY("Sign", SIGN),
+    UNARY("Selu", SELU),
+    UNARY("Softsign", SOFTSIGN),
     UNARY("Softplus", SOFTPLUS),
     UNARY("Mish", MISH),
     UNARY("Round", ROUND),

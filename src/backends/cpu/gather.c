@@ -41,8 +41,10 @@ LNR_INLINE void copy_runs(const job j, const lnr_block block, int depth, int64_t
 
 static void copy_block(const void *context, const lnr_block *block) {
     const job *j = context;
-    if (j->run_size == 4 && j->depth == 1) {
-        copy_runs(*j, *block, 1, 4);
+    if (j->element_size == 4 && j->run_size == 4 && j->depth == 1 && j->wide && !j->scatters) {
+        // The commonest case has all of its choices made outside the loop.
+        const int64_t size = j->sizes[0], stride = j->strides[0];
+        copy_runs((job){1, &size, &stride, true, 4, 4, false}, *block, 1, 4);
     } else if (j->run_size == 4) {
         copy_runs(*j, *block, j->depth, 4);
     } else if (j->run_size == 8) {

@@ -44,6 +44,9 @@ typedef uint64_t __attribute__((may_alias)) bits64;
     LOOP(subtract_##width, bits##width, bits##width, a[i] - b[i])                                  \
     LOOP(multiply_##width, bits##width, bits##width, a[i] * b[i])                                  \
     LOOP(negate_##width, bits##width, bits##width, -a[i])                                          \
+    LOOP(quotient_##width, int##width##_t, int##width##_t, a[i] / b[i])                            \
+    LOOP(modulus_##width, int##width##_t, int##width##_t,                                          \
+         a[i] % b[i] + (a[i] % b[i] < 0 ? b[i] : 0))                                               \
     LOOP(least_##width, int##width##_t, int##width##_t, a[i] < b[i] ? a[i] : b[i])                 \
     LOOP(greatest_##width, int##width##_t, int##width##_t, a[i] < b[i] ? b[i] : a[i])
 
@@ -87,7 +90,6 @@ LOOP(is_false, bits8, bits8, a[i] == 0)
 LOOP(is_nan, bits8, float, isnan(a[i]) != 0)
 LOOP(power, float, float, powf(a[i], b[i]))
 LOOP(tangent, float, float, tanf(a[i]))
-LOOP(arc_tangent, float, float, atanf(a[i]))
 
 #define BOOL LNR_ONLY(LNR_BOOL)
 #define FLOAT LNR_ONLY(LNR_FLOAT32)
@@ -108,6 +110,8 @@ LOOP(arc_tangent, float, float, atanf(a[i]))
     {"Sub", 2, INTEGER(width), INTEGER(width), subtract_##width},                                  \
     {"Mul", 2, INTEGER(width), INTEGER(width), multiply_##width},                                  \
     {"Neg", 1, SIGNED(width), SIGNED(width), negate_##width},                                      \
+    {"Div", 2, SIGNED(width), SIGNED(width), quotient_##width, .divides = true},                   \
+    {"Mod", 2, SIGNED(width), SIGNED(width), modulus_##width, .divides = true},                    \
     {"Min", 2, SIGNED(width), SIGNED(width), least_##width},                                       \
     {"Max", 2, SIGNED(width), SIGNED(width), greatest_##width}
 
@@ -144,16 +148,25 @@ static const lnr_loop_row rows[] = {
     {"IsNaN", 1, FLOAT, BOOL, is_nan},
     {"Pow", 2, FLOAT, FLOAT, power},
     {"Tan", 1, FLOAT, FLOAT, tangent},
-    {"Atan", 1, FLOAT, FLOAT, arc_tangent},
 };
 // clang-format on
+
+// A loop cannot fail, so it takes only divisors that are known to be positive.
+static bool divides_safely(const lnr_node *node) {
+    const lnr_type *divisors = &lnr_node_input(node, 1)->type;
+    bool safe = divisors->data && !lnr_node_int(node, "fmod");
+    for (int64_t i = 0; safe && i < lnr_type_count(divisors); i++) {
+        safe = lnr_load_int(divisors->dtype, divisors->data, i) > 0;
+    }
+    return safe;
+}
 
 const lnr_loop_row *lnr_loop_find(const lnr_node *node) {
     const lnr_value *last = node->input_count ? lnr_node_input(node, node->input_count - 1) : NULL;
     for (const lnr_loop_row *row = rows; last && row < rows + LNR_COUNT(rows); row++) {
         if (row->operands == node->input_count && lnr_dtype_in(last->type.dtype, row->last_input) &&
             lnr_dtype_in(node->outputs[0]->type.dtype, row->output) && lnr_node_is(node, row->op)) {
-            return row;
+            return !row->divides || divides_safely(node) ? row : NULL;
         }
     }
     return NULL;

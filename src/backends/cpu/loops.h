@@ -18,6 +18,7 @@ typedef struct lnr_loop_row {
     lnr_dtypes last_input, output;
     lnr_loop *loop;
     bool swapped; // The loop takes the two inputs in the other order.
+    bool divides;
 } lnr_loop_row;
 
 // Gives NULL if no loop computes the node.

@@ -90,12 +90,12 @@ typedef struct pass {
 } pass;
 
 // A weight of zero must not turn an infinite neighbour into NaN.
-static void blend_elements(const pass *p, const lnr_resize_tap *taps, const float *x, float *y,
-                           int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
+LNR_INLINE void blend_elements(const lnr_resize_tap *taps, int64_t width, const float *x, float *y,
+                               int64_t count) {
+    for (int64_t i = 0; i < count; i++, taps += width) {
         double sum = 0;
-        for (const lnr_resize_tap *end = taps + p->width; taps < end; taps++) {
-            sum += taps->weight != 0 ? taps->weight * x[taps->position] : 0;
+        for (int64_t k = 0; k < width; k++) {
+            sum += taps[k].weight != 0 ? taps[k].weight * x[taps[k].position] : 0;
         }
         y[i] = (float)sum;
     }
@@ -125,8 +125,10 @@ static void filter_range(const void *job, int64_t begin, int64_t end) {
         const float *x = p->x + begin / p->length * p->lines.length * inner;
         float *y = p->y + begin * inner;
         count = lnr_min(end - begin, p->length - position);
-        if (inner == 1) {
-            blend_elements(p, taps, x, y, count);
+        if (inner == 1 && p->width == 2) {
+            blend_elements(taps, 2, x, y, count);
+        } else if (inner == 1) {
+            blend_elements(taps, p->width, x, y, count);
         }
         for (int64_t i = 0; inner > 1 && i < count; i++) {
             blend_runs(p, taps + i * p->width, x, y + i * inner);

@@ -5,9 +5,6 @@
 #include "backends/cpu/lines.h"
 #include "ops/steering.h"
 
-// Lines that are taken side by side, so that memory is read in order.
-enum { ABREAST = 256 };
-
 static lnr_status *resize_lines(lnr_call *call) {
     const lnr_view *x = call->inputs[0];
     int64_t named = call->node->input_count > 1 ? lnr_view_int(call->inputs[1], 0)
@@ -27,51 +24,53 @@ static lnr_status *run_lines(const lnr_call *call) {
 
 // CumSum ------------------------------------------------------------------------------------------
 
-// Floats are summed in double, and integers wrap.
-typedef union total {
-    double real;
-    uint64_t bits;
-} total;
+// Integers wrap. Floats are summed in order in float32, as ONNX Runtime does: models that integrate
+// a phase make any other rounding audible.
+static void sum_line(lnr_dtype dtype, const void *x, void *y, int64_t length, int64_t step) {
+    float real = 0;
+    uint64_t bits = 0;
+    for (int64_t i = 0, at = 0; i < length; i++, at += step) {
+        if (dtype == LNR_FLOAT32) {
+            ((float *)y)[at] = real += ((const float *)x)[at];
+        } else if (dtype == LNR_INT32) {
+            ((uint32_t *)y)[at] = (uint32_t)(bits += ((const uint32_t *)x)[at]);
+        } else {
+            ((uint64_t *)y)[at] = bits += ((const uint64_t *)x)[at];
+        }
+    }
+}
 
-LNR_INLINE void advance(lnr_dtype dtype, bool exclusive, total *sum, const void *x, void *y,
-                        int64_t at) {
-    total before = *sum;
-    if (dtype == LNR_FLOAT32) {
-        sum->real += ((const float *)x)[at];
-        ((float *)y)[at] = (float)(exclusive ? before.real : sum->real);
-    } else if (dtype == LNR_INT32) {
-        sum->bits += ((const uint32_t *)x)[at];
-        ((uint32_t *)y)[at] = (uint32_t)(exclusive ? before.bits : sum->bits);
-    } else {
-        sum->bits += ((const uint64_t *)x)[at];
-        ((uint64_t *)y)[at] = exclusive ? before.bits : sum->bits;
+static void sum_columns(const lnr_ukernels *ukernels, const float *x, float *y, int64_t length,
+                        int64_t step, int64_t count) {
+    static const float zero = 0;
+    lnr_rows before = {&zero, 0, true};
+    for (int64_t i = 0; i < length; i++) {
+        ukernels->binary(LNR_BINARY_ADD, before, (lnr_rows){x + i * step}, y + i * step, 1, count);
+        before = (lnr_rows){y + i * step};
     }
 }
 
 static void accumulate(const void *job, int64_t begin, int64_t end) {
     const lnr_call *call = job;
-    const lnr_lines lines = *(const lnr_lines *)call->plan;
-    const bool exclusive = lnr_node_int(call->node, "exclusive");
-    const int64_t step = lnr_node_int(call->node, "reverse") ? -lines.inner : lines.inner;
+    const lnr_lines *lines = call->plan;
     const lnr_dtype dtype = call->outputs[0]->dtype;
-    const void *x = call->inputs[0]->data;
-    void *y = call->outputs[0]->data;
+    const int64_t size = (int64_t)lnr_dtype_size(dtype);
+    const int64_t step = lnr_node_int(call->node, "reverse") ? -lines->inner : lines->inner;
+    const int64_t length = lines->length - (lnr_node_int(call->node, "exclusive") != 0);
     for (int64_t count, at; begin < end; begin += count) {
-        count = lnr_lines_abreast(&lines, begin, lnr_min(end, begin + ABREAST), &at);
-        at -= step < 0 ? (lines.length - 1) * step : 0;
-        if (count == 1) {
-            total sum = {0};
-            for (int64_t i = 0; i < lines.length; i++, at += step) {
-                advance(dtype, exclusive, &sum, x, y, at);
-            }
-            continue;
+        count = lnr_lines_abreast(lines, begin, dtype == LNR_FLOAT32 ? end : begin + 1, &at);
+        at -= step < 0 ? (lines->length - 1) * step : 0;
+        const void *x = (char *)call->inputs[0]->data + at * size;
+        void *y = (char *)call->outputs[0]->data + at * size;
+        // An exclusive sum is a zero, and then the sum of a line that is one shorter.
+        if (length < lines->length) {
+            memset(y, 0, (size_t)(count * size));
+            y = (char *)y + (length ? step * size : 0);
         }
-        total sums[ABREAST];
-        memset(sums, 0, (size_t)count * sizeof *sums);
-        for (int64_t i = 0; i < lines.length; i++, at += step) {
-            for (int64_t line = 0; line < count; line++) {
-                advance(dtype, exclusive, &sums[line], x, y, at + line);
-            }
+        if (count > 1) {
+            sum_columns(lnr_ukernels_of(call), x, y, length, step, count);
+        } else {
+            sum_line(dtype, x, y, length, step);
         }
     }
 }
@@ -80,6 +79,7 @@ static void accumulate(const void *job, int64_t begin, int64_t end) {
 
 // The extremes are found in vectors, and then looked for. As in NumPy, NaN is both extremes.
 static void locate(const void *job, int64_t begin, int64_t end) {
+    enum { ABREAST = 256 };
     const lnr_call *call = job;
     const lnr_lines lines = *(const lnr_lines *)call->plan;
     const lnr_binary_kind kind =

@@ -6,6 +6,11 @@ LNR_INLINE vf hard_sigmoid(vf x, vf alpha, vf beta) {
     return vf_clamp(vf_fma(x, alpha, beta), vf_zero(), vf_set(1));
 }
 
+LNR_INLINE vf elu(vf x, vf alpha) {
+    return vf_select(vf_less(x, vf_zero()), vf_mul(alpha, vf_expm1_negative(vf_min(vf_zero(), x))),
+                     x);
+}
+
 LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
     switch (kind) {
     case LNR_UNARY_CLIP:
@@ -13,8 +18,9 @@ LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
     case LNR_UNARY_LEAKY_RELU:
         return vf_combine(LNR_BINARY_PRELU, x, alpha);
     case LNR_UNARY_ELU:
-        return vf_select(vf_less(x, vf_zero()),
-                         vf_mul(alpha, vf_expm1_negative(vf_min(vf_zero(), x))), x);
+        return elu(x, alpha);
+    case LNR_UNARY_SELU:
+        return vf_mul(elu(x, alpha), beta);
     case LNR_UNARY_SIGMOID:
         return vf_sigmoid(x);
     case LNR_UNARY_HARD_SIGMOID:
@@ -49,6 +55,12 @@ LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
     case LNR_UNARY_SIN:
     case LNR_UNARY_COS:
         return vf_wave(kind == LNR_UNARY_COS, x);
+    case LNR_UNARY_ATAN:
+        return vf_atan(x);
+    case LNR_UNARY_SIGN:
+        return vf_select(vf_less(vf_zero(), vf_abs(x)), vf_with_sign(vf_set(1), x), vf_abs(x));
+    case LNR_UNARY_SOFTSIGN:
+        return vf_div(x, vf_add(vf_abs(x), vf_set(1)));
     case LNR_UNARY_SOFTPLUS:
         return vf_softplus(x);
     case LNR_UNARY_MISH:
