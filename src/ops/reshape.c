@@ -4,7 +4,6 @@
 
 #include "ops/carry.h"
 #include "ops/families.h"
-#include "ops/upgrade.h"
 
 // Reshape -----------------------------------------------------------------------------------------
 
@@ -224,69 +223,8 @@ static lnr_status *infer_unsqueeze(lnr_infer *infer) {
     return NULL;
 }
 
-// Dropout -----------------------------------------------------------------------------------------
-
-// Of an unknown type, all that can be said is that it is a scalar.
-static lnr_value *add_one(lnr_graph *graph, lnr_dtype dtype) {
-    if (dtype == LNR_UNKNOWN_DTYPE) {
-        lnr_value *value = lnr_graph_add_value(graph, "one");
-        if (value) {
-            value->type.rank = 0;
-        }
-        return value;
-    }
-    int64_t one;
-    lnr_store_int(dtype, &one, 0, 1);
-    return lnr_graph_add_constant(graph, dtype, 0, NULL, &one);
-}
-
-// Nothing is ever dropped, so the mask is Expand(1, Shape(data)).
-static void spell_out_mask(lnr_node *node, lnr_dtype dtype) {
-    lnr_graph *graph = node->graph;
-    lnr_value *mask = node->outputs[1];
-    lnr_node *shape = lnr_node_add_step(node, "Shape", lnr_node_input(node, 0));
-    lnr_node *expand = lnr_graph_add_node(graph, node, "Expand", 2, 1);
-    lnr_node_set_input(expand, 0, add_one(graph, dtype));
-    lnr_node_set_input(expand, 1, lnr_step_result(shape));
-    lnr_node_set_output(expand, 0, mask);
-}
-
-static bool is_known_zero(const lnr_value *value) {
-    return value && lnr_type_count(&value->type) == 1 && value->type.data &&
-           lnr_load_float(value->type.dtype, value->type.data, 0) == 0;
-}
-
-// Only a node that a run could put in training mode stays, so that its kernel can refuse that.
-static lnr_status *upgrade_dropout(lnr_node *node, int64_t opset) {
-    const lnr_value *data = lnr_node_input(node, 0);
-    if (!data || node->input_count > 3 || node->output_count > 2) {
-        return NULL; // The check says what is wrong.
-    }
-    if (lnr_node_output(node, 1)) {
-        spell_out_mask(node, opset < 10 ? data->type.dtype : LNR_BOOL);
-        LNR_TRY(lnr_graph_status(node->graph));
-    }
-    node->output_count = (int)lnr_min(node->output_count, 1);
-    const lnr_value *training = lnr_node_input(node, 2);
-    if (!training || is_known_zero(training) || is_known_zero(lnr_node_input(node, 1))) {
-        for (; node->input_count > 1; node->input_count--) {
-            lnr_node_set_input(node, node->input_count - 1, NULL);
-        }
-        lnr_node_remove_attribute(node, "ratio");
-        lnr_node_remove_attribute(node, "seed");
-        node->op_name = "Identity";
-    }
-    return NULL;
-}
-
 static lnr_status *infer_identity(lnr_infer *infer) {
     infer->outputs[0].contents = infer->inputs[0]->contents;
-    return lnr_infer_same_shape(infer);
-}
-
-static lnr_status *infer_dropout(lnr_infer *infer) {
-    LNR_TRY(lnr_infer_scalar(infer, 1));
-    LNR_TRY(lnr_infer_scalar(infer, 2));
     return lnr_infer_same_shape(infer);
 }
 
@@ -333,17 +271,6 @@ const lnr_op lnr_reshape_ops[] = {
         .inputs = LNR_FORMALS({"data", LNR_T}, {"axes", LNR_U, LNR_DECIDES_SHAPE}),
         .upgrade = upgrade_axes,
         .infer = infer_unsqueeze,
-    },
-    {
-        .name = "Dropout",
-        .since = 1,
-        .inputs = LNR_FORMALS({"data", LNR_T}, {"ratio", LNR_U, LNR_OMISSIBLE},
-                              {"training_mode", LNR_V, LNR_OMISSIBLE}),
-        .outputs = LNR_FORMALS({"output", LNR_T}, {"mask", LNR_V, LNR_OMISSIBLE}),
-        .types = {LNR_ANY_FLOAT, LNR_ANY_FLOAT, LNR_ONLY(LNR_BOOL)},
-        .parameters = LNR_PARAMETERS(LNR_MAYBE("seed", INT)),
-        .upgrade = upgrade_dropout,
-        .infer = infer_dropout,
     },
     {0},
 };

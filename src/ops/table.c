@@ -25,6 +25,7 @@ static const lnr_op *const families[] = {
     lnr_einsum_ops,
     lnr_random_ops,
     lnr_control_ops,
+    lnr_dropout_ops,
     lnr_sequence_ops,
     lnr_recurrent_ops,
     lnr_normalize_ops,

@@ -36,6 +36,7 @@ lnr_rewrite lnr_merge_transposes;
 lnr_rewrite lnr_merge_reshapes;
 
 lnr_rewrite lnr_recognize_norm;
+lnr_rewrite lnr_recognize_softmax;
 lnr_rewrite lnr_recognize_activation;
 lnr_rewrite lnr_lower_batch_norm;
 lnr_rewrite lnr_lower_foldable_batch_norm;

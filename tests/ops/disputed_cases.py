@@ -57,11 +57,6 @@ _DISPUTES = (
         _with_exact_inverse_dft,
     ),
     Dispute(
-        "test_logsoftmax_small_log_probability_*_expanded*",
-        "the spelled-out graph rounds 1 + tiny to 1, but the outputs are LogSoftmax's",
-        ReferenceEvaluator,
-    ),
-    Dispute(
         "test_attention_4d_causal_fp16_expanded",
         "the outputs carry the float16 roundings inside NumPy's softmax",
         _with_exact_softmax,

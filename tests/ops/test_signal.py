@@ -155,3 +155,13 @@ def test_nonsense_is_refused(op, inputs, message):
     session = support.session(model)
     with pytest.raises(lanner.InvalidArgument, match=message):
         session.run(None, feeds)
+
+
+@pytest.mark.parametrize("length", [16, 20, 400])
+def test_a_negative_first_bin_lies_on_the_same_side_as_in_onnx_runtime(length):
+    signal = np.linspace(-2, -1, 2 * length, dtype=np.float32).reshape(1, -1, 1)
+    model, feeds = one_node("STFT", [signal, i64(5), None, i64(length)])
+    ours = support.session(model).run(None, feeds)[0][0, :, 0]
+    theirs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0][0, :, 0]
+    np.testing.assert_array_equal(ours[:, 1] > 0, theirs[:, 1] > 0)
+    assert (abs(ours[:, 1]) < 1e-12 * abs(ours[:, 0])).all()

@@ -107,9 +107,16 @@ def test_strings_are_not_implemented(call):
         support.session(model_of(f"y = {call}", FEEDS))
 
 
-def test_dropout_refuses_only_the_runs_that_would_drop():
-    feeds = {"x": FEEDS["x"], "training": np.array(False)}
-    session = support.session(model_of('y = Dropout(x, "", training)', feeds))
-    with pytest.raises(lanner.NotImplemented, match=r"training mode with a ratio of 0\.5"):
-        session.run(None, feeds | {"training": np.array(True)})
-    support.assert_close(session.run(None, feeds)[0], feeds["x"], 0)
+def test_dropout_drops_only_in_training_mode():
+    x = np.linspace(1, 2, 10000, dtype=np.float32)
+    graph = """(float[N] x, float ratio, bool training) => (float[N] y, bool[N] mask) {
+        y, mask = Dropout<seed = 3>(x, ratio, training)
+    }"""
+    session = support.session(support.build(graph))
+    feeds = {"x": x, "ratio": np.array(0.25, np.float32)}
+    y, mask = session.run(None, feeds | {"training": np.array(True)})
+    assert 0.73 < mask.mean() < 0.77
+    support.assert_close(y, x * mask / np.float32(0.75))
+    y, mask = session.run(None, feeds | {"training": np.array(False)})
+    assert mask.all()
+    support.assert_close(y, x, 0)

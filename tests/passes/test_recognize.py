@@ -174,3 +174,33 @@ def test_an_activation_whose_part_is_an_output_stays(read):
 
 def test_only_float32_is_recognised():
     assert left("double[4] x", "g = Sigmoid(x) y = Mul(x, g)") == "Sigmoid Mul"
+
+
+SOFTMAX = (
+    "m = ReduceMax(x, $[1])  d = Sub(x, m)  e = Exp(d)  s = ReduceSum(e, $[-2])  y = Div(e, s)"
+)
+LOG_SOFTMAX = edited(SOFTMAX, "y = Div(e, s)", "l = Log(s) y = Sub(d, l)")
+
+
+@pytest.mark.parametrize("inputs", [X, "double[n,4,4] x"])
+def test_softmax(inputs):
+    assert left(inputs, SOFTMAX) == "Softmax"
+    assert left(inputs, LOG_SOFTMAX) == "LogSoftmax"
+
+
+@pytest.mark.parametrize("body", [SOFTMAX, LOG_SOFTMAX])
+@pytest.mark.parametrize(
+    ("edits", "outputs"),
+    [
+        (("$[-2]", "$[-1]"), "y"),
+        (("$[1]", "$[1,2]"), "y"),
+        (("ReduceSum(", "ReduceSum<keepdims=0>("), "y"),
+        (("ReduceMax(x", "r = Relu(x) m = ReduceMax(r", "m = r =", "r ="), "y"),
+        (("Sub(x, m)", "Sub(m, x)"), "y"),
+        ((), "y, e"),
+        ((), "y, d"),
+        ((), "y, s"),
+    ],
+)
+def test_not_softmax(body, edits, outputs):
+    assert "Softmax" not in left(X, edited(body, *edits), outputs, sizes={"n": 4})

@@ -1,5 +1,7 @@
 // DFT and STFT. Both transform the signals of a view: STFT's overlap, and have a window.
 
+#include <math.h>
+
 #include "backends/reference/families.h"
 #include "backends/reference/fft.h"
 #include "backends/reference/lanes.h"
@@ -63,6 +65,17 @@ static void store_signal(const fourier *f, int64_t signal, const lnr_complex *sa
     }
 }
 
+// A real signal's first bin is real. Where it is negative its phase is pi, but exporters spell the
+// phase with `imaginary > 0`, which makes it -pi. Their models only work because ONNX Runtime
+// rounds that bin upwards unless the length is a power of two, so we do too, far below its last
+// place.
+static void lift_first_bin(const fourier *f, lnr_complex *bin) {
+    bool is_real = f->input.shape[3] == 1 && f->input.dtype == LNR_FLOAT32 && !f->inverse;
+    if (is_real && (f->length & (f->length - 1)) && bin->real < 0 && isfinite(bin->real)) {
+        bin->imaginary = -bin->real * 0x1p-50;
+    }
+}
+
 static lnr_status *transform_all(const fourier *f) {
     int64_t signals = lnr_view_span(&f->output, 0, 2);
     lnr_fft fft;
@@ -74,6 +87,7 @@ static lnr_status *transform_all(const fourier *f) {
         }
         lnr_fft_run(&fft);
         for (int64_t lane = 0; lane < count; lane++) {
+            lift_first_bin(f, fft.samples + lane);
             store_signal(f, first + lane, fft.samples + lane, fft.lanes);
         }
     }

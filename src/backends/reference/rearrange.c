@@ -19,20 +19,6 @@ static lnr_status *run_move(const lnr_call *call) {
     return NULL;
 }
 
-static lnr_status *run_dropout(const lnr_call *call) {
-    const lnr_view *ratio = call->inputs[1];
-    const lnr_view *training = call->inputs[2];
-    double dropped = ratio ? lnr_load_float(ratio->dtype, ratio->data, 0) : 0.5;
-    if (training && lnr_view_int(training, 0) && dropped != 0) {
-        return lnr_fail(LNR_UNSUPPORTED,
-                        "training mode with a ratio of %g is not supported: export the model for "
-                        "inference",
-                        dropped);
-    }
-    lnr_view_copy(call->outputs[0], call->inputs[0]);
-    return NULL;
-}
-
 static lnr_status *run_concat(const lnr_call *call) {
     const lnr_view *output = call->outputs[0];
     int axis = lnr_axis(lnr_node_int(call->node, "axis"), output->rank);
@@ -231,7 +217,6 @@ static lnr_status *run_blocks(const lnr_call *call) {
 
 const lnr_kernel lnr_reference_rearrange_kernels[] = {
     {NULL, LNR_ANY_VALUE, run_move, .accepts = lnr_node_only_moves},
-    {"Dropout", LNR_ANY_DTYPE, run_dropout},
     {"Concat", LNR_ANY_DTYPE, run_concat},
     {"ReverseSequence", LNR_ANY_DTYPE, run_reverse_sequence},
     {"Pad", LNR_ANY_DTYPE, run_pad},
