@@ -17,7 +17,10 @@ from tests.ops.tensors import EVERY_DTYPE, i64, labelled
 NUMBERS = {f"tensor({TensorProto.DataType.Name(each).lower()})": each for each in EVERY_DTYPE}
 
 # What ties one type to another, or to an attribute. The operators' own tests go through them.
-TIED = {"BitCast", "LabelEncoder", "CategoryMapper"}
+TIED = {"BitCast", "LabelEncoder", "CategoryMapper", "TfIdfVectorizer"}
+
+# Their schemas allow strings, which only a case that takes the nearest element does not add up.
+ADDING = {"Resize", "GridSample", "Col2Im"}
 
 
 def schema_of(node):
@@ -26,7 +29,7 @@ def schema_of(node):
 
 @functools.cache
 def templates():
-    """For each operator, the first of the backend cases that give it the most tensors."""
+    """For each operator, the backend case with the most tensors, in a nearest mode if any."""
     best = {}
     for case in backend_cases.cases("node"):
         graph = case.model.graph
@@ -34,11 +37,10 @@ def templates():
         plain = len(graph.node) == 1 and not graph.initializer and not backend_cases.left_out(case)
         plain = plain and all(port.type.HasField("tensor_type") for port in graph.input)
         plain = plain and not any(attribute.HasField("g") for attribute in node.attribute)
-        interpolates = node.op_type == "Resize" and "nearest" not in case.name  # Not for strings.
-        if plain and not interpolates and node.op_type not in TIED:
+        if plain and node.op_type not in TIED:
             best.setdefault(node.op_type, []).append(case)
     return {
-        name: max(cases, key=lambda case: len(case.model.graph.input))
+        name: max(cases, key=lambda case: ("nearest" in case.name, len(case.model.graph.input)))
         for name, cases in best.items()
     }
 
@@ -89,7 +91,8 @@ def test_every_legal_type_is_taken(operator):
             name for name, formal in pairs if name and formal.type_str == constraint.type_param_str
         }
         for allowed in constraint.allowed_type_strs if names else ():
-            if allowed not in NUMBERS:
+            adds = operator in ADDING and "nearest" not in case.name
+            if allowed not in NUMBERS or (adds and allowed == "tensor(string)"):
                 continue
             model, feeds = retyped(case, names, NUMBERS[allowed])
             try:
