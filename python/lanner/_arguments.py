@@ -97,7 +97,7 @@ def _conform_value(what: str, value: object, levels: ValueType) -> object:
 
 def _conform_vector(what: str, items: list[object], dtype: int) -> object:
     vector = _conform_value(what, items, [dtype])
-    if np.shape(vector) != (len(items),):  # type: ignore[arg-type]
+    if np.asarray(vector).ndim != 1:
         raise InvalidArgument(f"{what} holds arrays, but must hold scalars")
     return vector
 

@@ -40,7 +40,7 @@ def test_strings_are_shown_safely_and_written(shell, passing, words):
 
 def test_seeded_strings_are_digits(shell, passing):
     values = result(shell, passing("string[16]"))["values"]
-    assert 1 < len(set(values)) and set(values) <= set("0123456789")
+    assert len(set(values)) > 1 and set(values) <= set("0123456789")
 
 
 @pytest.mark.parametrize("kind", ["float8e4m3fn", "float4e2m1", "int4", "uint2"])
