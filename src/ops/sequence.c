@@ -170,7 +170,8 @@ static void expand_part(lnr_expansion *expansion, const lnr_node *source, int64_
         lnr_value *part =
             LNR_EXPAND(expansion, "Slice", lnr_node_input(source, 0),
                        LNR_EXPAND_INTS(expansion, begin), LNR_EXPAND_INTS(expansion, end), axes);
-        bool keeps_axis = split || lnr_node_int(source, "keepdims");
+        bool in_ones = !split || (is_known_integer(split) && end - begin == 1); // As in the kernel.
+        bool keeps_axis = !in_ones || lnr_node_int(source, "keepdims");
         lnr_expand_give(expansion, 0,
                         keeps_axis ? part : LNR_EXPAND(expansion, "Squeeze", part, axes));
     }

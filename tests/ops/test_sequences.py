@@ -15,6 +15,8 @@ X = np.arange(30, dtype=np.float32).reshape(2, 5, 3)
     [
         ("x", 1, np.split(X, 5, 1)),
         ("x", 0, list(X.swapaxes(0, 1))),
+        ("x, one", 0, list(X.swapaxes(0, 1))),  # PyTorch's unbind.
+        ("x, one", 1, np.split(X, 5, 1)),
         ("x, two", 0, np.split(X, [2, 4], 1)),
         ("x, sizes", 0, np.split(X, [4, 4], 1)),
     ],
@@ -26,6 +28,7 @@ def test_split_whole_and_by_item(operands, keepdims, parts, level):
             last = SequenceAt(s, minus_one)
             chosen = SequenceAt(s, i)
         }}""",
+        one=1,
         two=2,
         sizes=[4, 0, 1],
         minus_one=-1,

@@ -74,7 +74,10 @@ static lnr_status *run_length(const lnr_call *call) {
 static lnr_status *run_split(const lnr_call *call) {
     const lnr_view *x = call->inputs[0], *split = call->inputs[1];
     int axis = lnr_axis(lnr_node_int(call->node, "axis"), x->rank);
-    bool keeps_axis = split || lnr_node_int(call->node, "keepdims");
+    // The specification ignores keepdims beside a split. But PyTorch spells `unbind` with a split
+    // of 1 and keepdims = 0, and ONNX Runtime obliges.
+    bool in_ones = !split || (split->rank == 0 && lnr_view_int(split, 0) == 1);
+    bool keeps_axis = !in_ones || lnr_node_int(call->node, "keepdims");
     for (int64_t i = 0, begin = 0; i < call->outputs[0]->shape[0]; i++) {
         int64_t size = split ? lnr_view_int(split, split->rank ? i : 0) : 1;
         size = lnr_min(size, x->shape[axis] - begin);
