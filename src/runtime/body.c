@@ -67,10 +67,10 @@ static lnr_status *open_frame(lnr_frame *frame) {
     }
     frame->stacks = (lnr_stack *)(frame->inputs + inputs);
     frame->held = (lnr_tensor **)(frame->stacks + outputs);
-    frame->outputs = frame->held + inputs;
+    frame->next = frame->held + inputs;
     memset((void *)frame->held, 0, (inputs + outputs) * sizeof(lnr_tensor *));
     for (size_t i = 0; i < outputs; i++) {
-        frame->stacks[i] = lnr_stack_of(&graph->outputs[i].output.value->type);
+        frame->stacks[i] = lnr_stack_of(&graph->outputs[i]);
     }
     lnr_view *captures = frame->inputs + graph->input_count - graph->capture_count;
     for (int i = 0; i < graph->capture_count; i++) {
@@ -84,11 +84,12 @@ static void close_frame(lnr_frame *frame) {
         lnr_tensor_free(frame->held[i]);
     }
     for (int i = 0; frame->inputs && i < frame->graph->output_count; i++) {
-        lnr_tensor_free(frame->outputs[i]);
+        lnr_tensor_free(frame->next[i]);
         lnr_stack_release(&frame->stacks[i]);
     }
     lnr_free(frame->inputs);
     if (frame->context) {
+        lnr_context_forget_results(frame->context);
         lnr_context_return(&frame->body->contexts, frame->context);
     }
 }
@@ -106,11 +107,9 @@ lnr_status *lnr_with_frame(const lnr_call *call, const char *attribute,
 }
 
 lnr_status *lnr_frame_iterate(lnr_frame *frame) {
-    for (int i = 0; i < frame->graph->output_count; i++) {
-        replace(&frame->outputs[i], NULL);
-    }
-    return lnr_context_run_within(frame->context, (lnr_run *)frame->call->heap, frame->inputs,
-                                  frame->outputs);
+    lnr_context_forget_results(frame->context);
+    LNR_TRY(lnr_context_bind_views(frame->context, frame->inputs));
+    return lnr_context_execute(frame->context, (lnr_run *)frame->call->heap);
 }
 
 lnr_status *lnr_frame_feed(lnr_frame *frame, int index, const lnr_view *view) {
@@ -123,23 +122,32 @@ lnr_status *lnr_frame_feed(lnr_frame *frame, int index, const lnr_view *view) {
     return NULL;
 }
 
-static lnr_status *wrap_in_optional(lnr_heap *heap, lnr_tensor **tensor) {
+// Leaves `next` NULL for a state that the body only hands on, which may be large.
+static lnr_status *take_next_state(lnr_frame *frame, int state, lnr_tensor **next) {
+    int input = frame->control.counters + state, output = frame->control.conditions + state;
+    lnr_cell *cell = lnr_context_output(frame->context, output);
+    if (frame->graph->outputs[output].output.value == frame->graph->inputs[input].input) {
+        return NULL;
+    }
+    if (frame->inputs[input].dtype != LNR_OPTIONAL || cell->view.dtype == LNR_OPTIONAL) {
+        return lnr_cell_take(cell, next);
+    }
     lnr_tensor *item;
-    LNR_TRY(lnr_heap_copy(heap, &(*tensor)->view, &item));
-    replace(tensor, NULL);
-    return lnr_tensor_create_copy(&(lnr_view){&item, LNR_OPTIONAL, 1, {1}, {1}}, tensor);
+    LNR_TRY(lnr_heap_copy(frame->call->heap, &cell->view, &item));
+    return lnr_tensor_create_copy(&(lnr_view){&item, LNR_OPTIONAL, 1, {1}, {1}}, next);
 }
 
+// States may swap places, so none is let go until all have been taken.
 lnr_status *lnr_frame_carry_states(lnr_frame *frame) {
     for (int i = 0; i < frame->control.states; i++) {
-        int input = frame->control.counters + i;
-        lnr_tensor **next = &frame->outputs[frame->control.conditions + i];
-        if (frame->inputs[input].dtype == LNR_OPTIONAL && (*next)->view.dtype != LNR_OPTIONAL) {
-            LNR_TRY(wrap_in_optional(frame->call->heap, next));
+        LNR_TRY(take_next_state(frame, i, &frame->next[i]));
+    }
+    for (int i = 0, input = frame->control.counters; i < frame->control.states; i++, input++) {
+        if (frame->next[i]) {
+            frame->inputs[input] = frame->next[i]->view;
+            replace(&frame->held[input], frame->next[i]);
+            frame->next[i] = NULL;
         }
-        frame->inputs[input] = (*next)->view;
-        replace(&frame->held[input], *next);
-        *next = NULL;
     }
     return NULL;
 }

@@ -15,9 +15,9 @@ typedef struct lnr_frame {
     const lnr_graph *graph;
     lnr_context *context;
 
-    lnr_view *inputs;     // For the next iteration. The captures are set already.
-    lnr_tensor **outputs; // Of the last iteration. One may be taken, and replaced by NULL.
+    lnr_view *inputs;  // For the next iteration. The captures are set already.
     lnr_tensor **held; // For each input, a tensor that it points into and the frame owns, if any.
+    lnr_tensor **next; // For each state, its next value while the states are being carried.
     lnr_stack *stacks; // For each output. They start empty.
 } lnr_frame;
 
@@ -32,6 +32,11 @@ LNR_MUST_USE lnr_status *lnr_with_frame(const lnr_call *call, const char *attrib
 
 // Runs the body once.
 LNR_MUST_USE lnr_status *lnr_frame_iterate(lnr_frame *frame);
+
+// An output of the last iteration. It lasts until an input is fed or the states are carried.
+static inline const lnr_view *lnr_frame_output(const lnr_frame *frame, int index) {
+    return &lnr_context_output(frame->context, index)->view;
+}
 
 // Makes a view the next input `index`, through a copy if it is not dense.
 LNR_MUST_USE lnr_status *lnr_frame_feed(lnr_frame *frame, int index, const lnr_view *view);

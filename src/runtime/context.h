@@ -124,9 +124,16 @@ LNR_MUST_USE lnr_status *lnr_context_run(lnr_context *context, lnr_run *run,
                                          const lnr_binding *inputs, size_t input_count,
                                          lnr_binding *outputs, size_t output_count);
 
-// Runs a subgraph's program within a run. It stores a tensor for each output, which the caller must
-// free even after a failure. What their elements point at is not copied.
-LNR_MUST_USE lnr_status *lnr_context_run_within(lnr_context *context, lnr_run *run,
-                                                const lnr_view *inputs, lnr_tensor **outputs);
+// After `lnr_context_execute`, this holds an output until the results are forgotten.
+static inline lnr_cell *lnr_context_output(const lnr_context *context, int index) {
+    return &context->cells[context->program->output_slots[index]];
+}
+
+// Gives an output as a tensor of its own. An input, a constant, an early value or a result that is
+// taken twice has to be copied, but what its elements point at is not.
+LNR_MUST_USE lnr_status *lnr_cell_take(lnr_cell *cell, lnr_tensor **tensor);
+
+// Frees the results that have not been taken. This must follow every execution.
+void lnr_context_forget_results(lnr_context *context);
 
 #endif

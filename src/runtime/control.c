@@ -11,8 +11,7 @@
 static lnr_status *branch(lnr_frame *frame) {
     LNR_TRY(lnr_frame_iterate(frame));
     for (int i = 0; i < frame->control.results; i++) {
-        frame->call->made[i] = frame->outputs[i];
-        frame->outputs[i] = NULL;
+        LNR_TRY(lnr_cell_take(lnr_context_output(frame->context, i), &frame->call->made[i]));
     }
     return NULL;
 }
@@ -35,10 +34,10 @@ static lnr_status *iterate(lnr_frame *frame, int64_t iteration) {
         return lnr_status_within(status, "iteration %" PRId64, iteration);
     }
     for (int i = 0; i < control->results; i++) {
-        const lnr_tensor *result = frame->outputs[control->conditions + control->states + i];
-        LNR_TRY(lnr_stack_push(result_stack(frame, i), &result->view));
+        const lnr_view *result = lnr_frame_output(frame, control->conditions + control->states + i);
+        LNR_TRY(lnr_stack_push(result_stack(frame, i), result));
     }
-    return lnr_frame_carry_states(frame);
+    return NULL;
 }
 
 static lnr_status *take_state(lnr_frame *frame, int state, lnr_tensor **output) {
@@ -103,7 +102,10 @@ static lnr_status *loop(lnr_frame *frame) {
     lnr_heap before = *call->heap;
     for (int64_t swept = before.bytes; holds && iteration < count; iteration++) {
         LNR_TRY(iterate(frame, iteration));
-        LNR_TRY(read_condition(&frame->outputs[0]->view, &holds));
+        bool goes_on = false; // Not yet `holds`, which a next state may be.
+        LNR_TRY(read_condition(lnr_frame_output(frame, 0), &goes_on));
+        LNR_TRY(lnr_frame_carry_states(frame));
+        holds = goes_on;
         if (call->heap->bytes > 2 * swept + SLACK) {
             lnr_heap_collect(call->heap, before.newest, frame->inputs + control->counters,
                              control->states);
@@ -150,6 +152,7 @@ static lnr_status *scan_entry(lnr_frame *frame, int64_t entry, int64_t length,
             LNR_TRY(lnr_frame_feed(frame, control->states + i, &slice));
         }
         LNR_TRY(iterate(frame, iteration));
+        LNR_TRY(lnr_frame_carry_states(frame));
     }
     return finish(frame, scan_length(frame), outputs);
 }
@@ -224,7 +227,7 @@ static lnr_status *map(lnr_frame *frame) {
         }
         LNR_TRY(lnr_status_within(lnr_frame_iterate(frame), "item %" PRId64, position));
         for (int i = 0; i < frame->control.results; i++) {
-            LNR_TRY(lnr_heap_copy(call->heap, &frame->outputs[i]->view,
+            LNR_TRY(lnr_heap_copy(call->heap, lnr_frame_output(frame, i),
                                   &lnr_view_items(&call->made[i]->view)[position]));
         }
     }

@@ -9,17 +9,13 @@ typedef struct request {
     lnr_tensor *made; // For a binding without a tensor.
 } request;
 
-static lnr_cell *output_cell(const lnr_context *context, int index) {
-    return &context->cells[context->program->output_slots[index]];
-}
-
 // A computed result goes straight into the tensor of the first output that asks for it, unless its
 // kernel has to make a tensor of its own.
 static lnr_status *claim(lnr_context *context, const lnr_binding *output, request *wanted) {
     int index;
     LNR_TRY(lnr_find_port(context->program, false, output->name, &index));
     const lnr_slot *slot = &context->program->slots[context->program->output_slots[index]];
-    wanted->cell = output_cell(context, index);
+    wanted->cell = lnr_context_output(context, index);
     if (slot->kind == LNR_SLOT_RESULT && !wanted->cell->claimer &&
         !(output->tensor && lnr_slot_is_made(slot))) {
         wanted->cell->claimer = output;
@@ -27,8 +23,7 @@ static lnr_status *claim(lnr_context *context, const lnr_binding *output, reques
     return NULL;
 }
 
-// An input, a constant, an early value or a result that is wanted twice has to be copied.
-static lnr_status *take(lnr_cell *cell, lnr_tensor **tensor) {
+lnr_status *lnr_cell_take(lnr_cell *cell, lnr_tensor **tensor) {
     *tensor = cell->result;
     cell->result = NULL;
     return *tensor ? NULL : lnr_tensor_create_copy(&cell->view, tensor);
@@ -36,7 +31,7 @@ static lnr_status *take(lnr_cell *cell, lnr_tensor **tensor) {
 
 static lnr_status *fulfil(const lnr_binding *output, request *wanted) {
     if (!output->tensor) {
-        LNR_TRY(take(wanted->cell, &wanted->made));
+        LNR_TRY(lnr_cell_take(wanted->cell, &wanted->made));
     } else if (wanted->cell->claimer != output) {
         LNR_TRY(lnr_check_given(output, &wanted->cell->view));
         lnr_view_copy(&output->tensor->view, &wanted->cell->view);
@@ -61,9 +56,9 @@ static lnr_status *compute(lnr_context *context, lnr_run *run, lnr_binding *outp
     return NULL;
 }
 
-static void forget_results(lnr_context *context) {
+void lnr_context_forget_results(lnr_context *context) {
     for (int i = 0; i < context->program->graph->output_count; i++) {
-        lnr_cell *cell = output_cell(context, i);
+        lnr_cell *cell = lnr_context_output(context, i);
         lnr_tensor_free(cell->result);
         cell->result = NULL;
         cell->claimer = NULL;
@@ -83,18 +78,7 @@ lnr_status *lnr_context_run(lnr_context *context, lnr_run *run, const lnr_bindin
         lnr_tensor_free(requests[i].made);
     }
     lnr_free(requests);
-    forget_results(context);
+    lnr_context_forget_results(context);
     lnr_heap_release(&run->heap);
-    return status;
-}
-
-lnr_status *lnr_context_run_within(lnr_context *context, lnr_run *run, const lnr_view *inputs,
-                                   lnr_tensor **outputs) {
-    LNR_TRY(lnr_context_bind_views(context, inputs));
-    lnr_status *status = lnr_context_execute(context, run);
-    for (int i = 0; !status && i < context->program->graph->output_count; i++) {
-        status = take(output_cell(context, i), &outputs[i]);
-    }
-    forget_results(context);
     return status;
 }

@@ -7,10 +7,16 @@
 #include "base/memory.h"
 #include "ops/infer.h"
 
-lnr_stack lnr_stack_of(const lnr_type *type) {
-    lnr_stack stack = {{.dtype = type->dtype, .rank = (int)lnr_max(type->rank, 0)}};
-    for (int axis = 0; axis < type->rank; axis++) {
-        stack.layer.shape[axis] = type->shape[axis].value;
+lnr_stack lnr_stack_of(const lnr_port *output) {
+    const lnr_type *type = &output->output.value->type;
+    int rank = type->rank == LNR_UNKNOWN_RANK ? output->rank : type->rank;
+    lnr_stack stack = {{.dtype = type->dtype, .rank = (int)lnr_max(rank, 0)}};
+    for (int axis = 0; axis < rank; axis++) {
+        if (rank == type->rank && lnr_dim_is_int(type->shape[axis])) {
+            stack.layer.shape[axis] = type->shape[axis].value;
+        } else if (rank == output->rank) {
+            stack.layer.shape[axis] = lnr_max(output->sizes[axis], 0);
+        }
     }
     return stack;
 }

@@ -3,16 +3,16 @@
 #ifndef LNR_RUNTIME_STACK_H
 #define LNR_RUNTIME_STACK_H
 
-#include "ir/tensor.h"
-#include "ir/type.h"
+#include "ir/graph.h"
 
 typedef struct lnr_stack {
     lnr_view layer; // The type and shape of each, with the elements of them all.
     int64_t count, capacity;
 } lnr_stack;
 
-// Makes an empty stack. Until it gets a layer, their shape is the type's, with 0 for a free size.
-lnr_stack lnr_stack_of(const lnr_type *type);
+// Makes an empty stack for an output of a body. Until it gets a layer, their shape is what has been
+// inferred, or failing that what is declared, with 0 for a free size.
+lnr_stack lnr_stack_of(const lnr_port *output);
 
 // Adds a copy of a dense view.
 LNR_MUST_USE lnr_status *lnr_stack_push(lnr_stack *stack, const lnr_view *layer);

@@ -172,6 +172,38 @@ def test_states_that_grow_swap_and_stay():
     agree(model, *({"n": np.array(n), **feeds} for n in (3, 0, 1, 40, -2)))
 
 
+def test_states_that_are_the_bodys_own_inputs():
+    model = support.build(
+        """(int64 n, bool first, float[N] x, int64 k, bool b)
+            => (float[N] same, int64 last, bool was, float[K, N] seen) {
+            same, last, was, seen = Loop(n, first, x, k, b) <body = step
+                (int64 i, bool go, float[N] s, int64 j, bool c)
+                => (bool c, float[N] s, int64 i, bool go, float[N] s) {}>
+        }"""
+    )
+    session, x = support.session(model), floats(3)
+    for count, b, turns in [(4, True, 4), (4, False, 1), (1, True, 1)]:
+        feeds = {"n": count, "first": True, "x": x, "k": 9, "b": b}
+        same, last, was, seen = session.run(None, {k: np.array(v) for k, v in feeds.items()})
+        support.assert_close(same, x)
+        support.assert_close(seen, np.stack([x] * turns))
+        assert (last, was) == (turns - 1, True)
+
+
+def test_a_loop_that_never_runs_gives_results_of_the_declared_shape():
+    model = support.build(
+        """(int64 n, seq(float[2, 3]) s) => (float[K, 2, 3] y) {
+            items = Loop(n, "") <body = step (int64 i, bool go) => (bool on, float[2, 3] item) {
+                on = Identity(go)
+                item = SequenceAt(s, i)
+            }>
+            y = Concat<axis = 0>(items, more)
+        }""",
+        more=floats(1, 2, 3),
+    )
+    agree(model, *({"n": np.array(n), "s": [floats(2, 3)] * 2} for n in (0, 2, 0)))
+
+
 def test_a_state_that_changes_its_rank():
     model = support.build(
         """(int64 n, float[2] x) => (float[] y) {
