@@ -54,5 +54,6 @@ extern const lnr_op lnr_ml_category_ops[];
 extern const lnr_op lnr_string_ops[];
 extern const lnr_op lnr_ngram_ops[];
 extern const lnr_op lnr_decode_ops[];
+extern const lnr_op lnr_withdrawn_ops[];
 
 #endif

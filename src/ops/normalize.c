@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "ops/expand.h"
 #include "ops/families.h"
 #include "ops/fused.h"
 #include "ops/operand.h"
@@ -230,6 +231,31 @@ static lnr_status *infer_lp_norm(lnr_infer *infer) {
     return infer_along_axis(infer);
 }
 
+static const int64_t all_but_channels[] = {0, 2, 3};
+
+// Before opset 9 it was an experiment, with two switches in place of axes.
+static lnr_status *upgrade_mean_variance_norm(lnr_node *node, int64_t opset) {
+    if (opset >= 9) {
+        return NULL;
+    }
+    lnr_expansion steps = {node};
+    bool across = lnr_node_int(node, "across_channels");
+    bool only_centers =
+        lnr_node_attribute(node, "normalize_variance") && !lnr_node_int(node, "normalize_variance");
+    const int64_t *axes = across ? (const int64_t[]){0, 1, 2, 3} : all_but_channels;
+    int count = across ? 4 : 3;
+    node->attribute_count = 0;
+    if (only_centers) {
+        lnr_value *list = lnr_expand_ints(&steps, axes, (size_t)count);
+        node->op_name = "Sub";
+        lnr_node_set_input(node, 1,
+                           LNR_EXPAND(&steps, "ReduceMean", lnr_node_input(node, 0), list));
+    } else {
+        lnr_node_set_ints(node, "axes", axes, count);
+    }
+    return steps.status;
+}
+
 static lnr_status *infer_mean_variance_norm(lnr_infer *infer) {
     lnr_ints axes = lnr_node_ints(infer->node, "axes");
     for (int64_t i = 0; i < axes.count; i++) {
@@ -255,8 +281,6 @@ static lnr_status *infer_mean_variance_norm(lnr_infer *infer) {
         .upgrade = upgrade_softmax,                                                                \
         .infer = infer_along_axis,                                                                 \
     }
-
-static const int64_t all_but_channels[] = {0, 2, 3};
 
 const lnr_op lnr_normalize_ops[] = {
     {
@@ -336,13 +360,14 @@ const lnr_op lnr_normalize_ops[] = {
     },
     {
         .name = "MeanVarianceNormalization",
-        .since = 9,
+        .since = 1,
         .inputs = LNR_FORMALS({"X"}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS({{"axes", LNR_ATTRIBUTE_INTS, LNR_COUNT(all_but_channels),
                                        .integers = all_but_channels}},
                                      LNR_FLOAT("epsilon", 1e-9f)),
+        .upgrade = upgrade_mean_variance_norm,
         .infer = infer_mean_variance_norm,
     },
     {

@@ -53,6 +53,7 @@ static const lnr_op *const families[] = {
     lnr_string_ops,
     lnr_ngram_ops,
     lnr_decode_ops,
+    lnr_withdrawn_ops,
 };
 // clang-format on
 
