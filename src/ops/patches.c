@@ -156,6 +156,10 @@ lnr_window lnr_col2im_window(const lnr_node *node, const lnr_view *block_shape,
 
 // MaxUnpool ---------------------------------------------------------------------------------------
 
+static int64_t imply_unpooled_rank(const lnr_infer *infer, int index) {
+    return index == 2 ? 1 : lnr_window_imply_rank(infer, index); // Input 2 is a shape.
+}
+
 static lnr_status *infer_max_unpool(lnr_infer *infer) {
     const lnr_type *x = infer->inputs[0];
     lnr_type *output = &infer->outputs[0];
@@ -198,7 +202,7 @@ const lnr_op lnr_patches_ops[] = {
         .outputs = LNR_FORMALS({"output", LNR_T}),
         .types = {LNR_FLOATS, LNR_ONLY(LNR_INT64)},
         .parameters = LNR_PARAMETERS(STRIDES_AND_PADS, LNR_NEEDS("kernel_shape", INTS)),
-        .imply_rank = lnr_window_imply_rank,
+        .imply_rank = imply_unpooled_rank,
         .infer = infer_max_unpool,
     },
     {0},

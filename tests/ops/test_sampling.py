@@ -191,6 +191,10 @@ def test_max_unpool(shape):
         ("y = AffineGrid(x, size)", {"x": sample((1, 2, 3)), "size": i64([1, 1, 2, 2])}),
         ("y = Col2Im(x, a, b)", {"x": sample((1, 4, 4)), "a": i64([3, 3]), "b": i64([2, 2])}),
         ("y = RoiAlign(x, r, at)", {"x": IMAGES, "r": regions(1)[0], "at": i64([1])}),
+        (
+            "y = MaxUnpool<kernel_shape=[2]>(x, at, size)",
+            {"x": sample((1, 1, 2)), "at": i64([[[0, 2]]]), "size": i64([1, 1, 3])},
+        ),
         ("y = CenterCropPad<axes=[-1]>(x, size)", {"x": IMAGES, "size": i64([4])}),
         ("y = Compress<axis=-1>(x, keep)", {"x": IMAGES, "keep": sample(7, bool)}),
         ("y = Unique<axis=-1>(x)", {"x": IMAGES}),
