@@ -77,6 +77,7 @@ lnr_status *lnr_check_inputs(const lnr_graph *graph, const char *action, bool ne
 static lnr_status *optimize(const lnr_graph *graph, lnr_graph **optimized) {
     LNR_TRY(lnr_check_inputs(graph, "optimising", false));
     LNR_TRY(lnr_graph_copy(graph, optimized));
+    LNR_TRY(lnr_onnx_inline_functions(*optimized));
     LNR_TRY(lnr_passes_run(*optimized, LNR_OPTIMIZE_ALL, true, NULL, lnr_evaluate));
     return lnr_graph_rename(*optimized);
 }

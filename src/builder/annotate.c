@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "builder/builder.h"
+#include "ops/control.h"
 #include "passes/passes.h"
 #include "runtime/program.h"
 
@@ -127,35 +128,52 @@ lnr_status *lnr_annotate_node(lnr_node *node, bool all_used) {
 
 // Graphs ------------------------------------------------------------------------------------------
 
-// Some exporters give every free size one of these names, and mean nothing by it.
-static bool is_placeholder(const char *name) {
-    return !name || strcmp(name, "?") == 0 || strcmp(name, "-1") == 0 || strcmp(name, "None") == 0;
+// What a node tells a subgraph of an input that the file leaves without a type. A state may change
+// its shape from one iteration to the next.
+static lnr_type given_type(const lnr_node *node, const lnr_graph *subgraph, int index) {
+    const lnr_op *op = lnr_node_find_op(node);
+    lnr_type type, unknown = {.rank = LNR_UNKNOWN_RANK};
+    if (!op || !(op->flags & LNR_CONTROL)) {
+        return unknown;
+    }
+    lnr_control control;
+    lnr_status *status = lnr_control_of(node, &control);
+    status = status ? status : lnr_control_input_type(node, &control, subgraph, index, &type);
+    if (status) {
+        lnr_status_free(status); // The node's own rule reports it.
+        return unknown;
+    }
+    if (index >= control.counters && index < control.counters + control.states) {
+        type.rank = LNR_UNKNOWN_RANK;
+    }
+    return type;
 }
 
-static void annotate_input(lnr_graph *graph, const lnr_port *port) {
-    lnr_type *type = &port->input->type;
-    *type = (lnr_type){port->dtype, port->rank, .contents = port->contents};
-    for (int axis = 0; axis < port->rank; axis++) {
-        const char *name = port->size_names[axis];
-        type->shape[axis] = port->sizes[axis] >= 0 ? lnr_dim_of(port->sizes[axis])
-                            : is_placeholder(name) ? lnr_dim_unknown(graph->dims)
-                                                   : lnr_dim_named(graph->dims, name);
+// A subgraph has sizes of its own, so types reach it by the names of theirs.
+static void annotate_subgraph_inputs(const lnr_node *node, lnr_graph *subgraph) {
+    int declared = subgraph->input_count - subgraph->capture_count;
+    int first_capture = lnr_node_first_capture(node, subgraph);
+    for (int i = 0; i < subgraph->input_count; i++) {
+        lnr_port port = subgraph->inputs[i];
+        lnr_type given = {0};
+        if (i >= declared || port.dtype == LNR_UNKNOWN_DTYPE) {
+            given = i >= declared ? lnr_node_input(node, first_capture + i - declared)->type
+                                  : given_type(node, subgraph, i);
+            lnr_port_describe(subgraph, &port, &given);
+        }
+        port.input->type = lnr_port_type(subgraph, &port);
+        port.input->type.data = i >= declared ? given.data : NULL;
     }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
-lnr_status *lnr_annotate_graph(lnr_graph *graph, lnr_strictness strictness) {
-    for (int i = 0; i < graph->input_count; i++) {
-        annotate_input(graph, &graph->inputs[i]);
-    }
-    lnr_graph_name_values(graph);
+static lnr_status *annotate_nodes(lnr_graph *graph, lnr_strictness strictness) {
     LNR_EACH_NODE (node, graph) {
-        for (int i = 0; i < node->attribute_count; i++) {
-            const lnr_attribute *attribute = &node->attributes[i];
+        LNR_EACH_SUBGRAPH (each, node) {
+            annotate_subgraph_inputs(node, each->graph);
+            lnr_graph_name_values(each->graph);
             // A subgraph may be wrong for shapes that it is never run with.
-            LNR_TRY(attribute->kind == LNR_ATTRIBUTE_GRAPH
-                        ? lnr_annotate_graph(attribute->graph, LNR_LENIENT)
-                        : NULL);
+            LNR_TRY(annotate_nodes(each->graph, LNR_LENIENT));
         }
         lnr_status *status = lnr_annotate_node(node, false);
         lnr_code code = lnr_status_code(status);
@@ -166,5 +184,16 @@ lnr_status *lnr_annotate_graph(lnr_graph *graph, lnr_strictness strictness) {
         lnr_status_free(status);
     }
     lnr_graph_believe_declarations(graph);
+    return lnr_graph_status(graph);
+}
+
+lnr_status *lnr_annotate_graph(lnr_graph *graph, lnr_strictness strictness) {
+    for (int i = 0; i < graph->input_count; i++) {
+        graph->inputs[i].input->type = lnr_port_type(graph, &graph->inputs[i]);
+    }
+    lnr_graph_name_values(graph);
+    LNR_TRY(lnr_annotate_calls(graph));
+    LNR_TRY(annotate_nodes(graph, strictness));
+    lnr_graph_reserve_inner_names(graph);
     return lnr_graph_status(graph);
 }

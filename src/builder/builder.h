@@ -71,6 +71,9 @@ typedef enum lnr_strictness { LNR_STRICT, LNR_LENIENT } lnr_strictness;
 // Makes a graph that has been read or copied into one that users can hold.
 LNR_MUST_USE lnr_status *lnr_annotate_graph(lnr_graph *graph, lnr_strictness strictness);
 
+// Gives the results of the calls of the model's functions their types, where those can be found.
+LNR_MUST_USE lnr_status *lnr_annotate_calls(lnr_graph *graph);
+
 // Gives results of unknown type the element type and the rank that their file declared. It comes
 // after inference, so that a wrong declaration cannot keep a model from loading.
 void lnr_graph_believe_declarations(lnr_graph *graph);
@@ -79,6 +82,9 @@ void lnr_graph_believe_declarations(lnr_graph *graph);
 
 // Sets a port's type, rank, sizes and their names from what was inferred for its value.
 void lnr_port_describe(lnr_graph *graph, lnr_port *port, const lnr_type *type);
+
+// The reverse: the type that a port describes, in the sizes of `graph`.
+lnr_type lnr_port_type(lnr_graph *graph, const lnr_port *port);
 
 // As `lnr_build_input` and `lnr_build_output`, on arguments that are there.
 LNR_MUST_USE lnr_status *lnr_graph_add_input(lnr_graph *graph, const char *name, lnr_dtype dtype,
@@ -107,7 +113,11 @@ void lnr_constant_adopt(lnr_value *constant, const char *name);
 // Indexes the values by name, and changes those names that break the rules above.
 void lnr_graph_name_values(lnr_graph *graph);
 
-// Restores the rules on names after the passes, which ignore them. That can add Identity nodes.
+// After that, keeps the names in the graph's subgraphs from being made up for its own values.
+void lnr_graph_reserve_inner_names(lnr_graph *graph);
+
+// Restores the rules on names after the passes, which ignore them, and makes the names in subgraphs
+// unique too. That can add Identity nodes.
 LNR_MUST_USE lnr_status *lnr_graph_rename(lnr_graph *graph);
 
 // Whole graphs ------------------------------------------------------------------------------------

@@ -19,6 +19,22 @@ void lnr_port_describe(lnr_graph *graph, lnr_port *port, const lnr_type *type) {
     }
 }
 
+// Some exporters give every free size one of these names, and mean nothing by it.
+static bool is_placeholder(const char *name) {
+    return !name || strcmp(name, "?") == 0 || strcmp(name, "-1") == 0 || strcmp(name, "None") == 0;
+}
+
+lnr_type lnr_port_type(lnr_graph *graph, const lnr_port *port) {
+    lnr_type type = {port->dtype, port->rank, .contents = port->contents};
+    for (int axis = 0; axis < port->rank; axis++) {
+        const char *name = port->size_names[axis];
+        type.shape[axis] = port->sizes[axis] >= 0 ? lnr_dim_of(port->sizes[axis])
+                           : is_placeholder(name) ? lnr_dim_unknown(graph->dims)
+                                                  : lnr_dim_named(graph->dims, name);
+    }
+    return type;
+}
+
 // Ports that callers hold stay readable where they were, since the arena frees nothing.
 static lnr_port *add_port(lnr_graph *graph, lnr_port **ports, int *count, int *spare) {
     if (*spare == 0) {

@@ -64,7 +64,10 @@ static void offer_run(lnr_sizer *sizer, lnr_value *value, int axis, int count) {
 }
 
 void lnr_sizer_offer(lnr_sizer *sizer, lnr_value *value) {
-    for (int axis = 0; value && axis < value->type.rank; axis++) {
+    if (!value || value->type.dtype == LNR_MAP || value->type.dtype == LNR_OPTIONAL) {
+        return;
+    }
+    for (int axis = 0; axis < value->type.rank; axis++) {
         for (int count = 1; axis + count <= value->type.rank; count++) {
             offer_run(sizer, value, axis, count);
         }
@@ -78,6 +81,12 @@ void lnr_sizer_release(lnr_sizer *sizer) {
 
 static lnr_value *read_source(lnr_sizer *sizer, source *from, int64_t count) {
     if (from->vector) {
+        return from->vector;
+    }
+    if (from->value->type.dtype == LNR_SEQUENCE) {
+        lnr_value *length = lnr_emit(sizer->builder, "SequenceLength", &from->value, 1, NULL);
+        lnr_value *axes = lnr_emit_ints(sizer->builder, &(int64_t){0}, 1);
+        from->vector = lnr_emit(sizer->builder, "Unsqueeze", LNR_INPUTS(length, axes), NULL);
         return from->vector;
     }
     lnr_attribute limits[3] = {{0}}, *limit = limits;

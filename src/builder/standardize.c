@@ -7,9 +7,10 @@
 
 #include <inttypes.h>
 
+#include "builder/settle.h"
 #include "builder/sizes.h"
+#include "format/onnx.h"
 #include "ops/resize.h"
-#include "ops/spelling.h"
 #include "passes/match.h"
 #include "passes/passes.h"
 #include "runtime/program.h"
@@ -217,28 +218,16 @@ static void restore_global_pool(lnr_node *node) {
     }
 }
 
-static void drop_what_goes_without_saying(lnr_node *node) {
-    for (int i = node->attribute_count; i-- > 0;) {
-        if (lnr_attribute_is_default(node, &node->attributes[i])) {
-            lnr_node_remove_attribute(node, node->attributes[i].name);
-        }
-    }
-    while (node->input_count > 0 && !lnr_node_input(node, node->input_count - 1)) {
-        node->input_count--;
-    }
-    // The number of its outputs is part of what a Split or a training node says.
-    bool counts = lnr_node_is(node, "Split") || lnr_node_int(node, "training_mode");
-    while (!counts && node->output_count > 1 && !node->outputs[node->output_count - 1]) {
-        node->output_count--;
-    }
-}
-
 static lnr_status *spell_node(lnr_sizer *sizer, lnr_node *node) {
     lnr_builder *builder = sizer->builder;
     *builder = lnr_builder_begin(node->graph, node, "size");
-    bool is_dims = lnr_node_is(node, "lanner.Dims");
-    if (is_dims) {
+    if (lnr_node_is(node, "lanner.Dims")) {
         spell_dims(sizer, node);
+    } else if (strncmp(node->op_name, "lanner.", strlen("lanner.")) == 0) {
+        lnr_builder_check(builder,
+                          lnr_fail(LNR_UNSUPPORTED,
+                                   "opset %d has no equivalent of its form in opset %" PRId64,
+                                   LNR_BUILDER_OPSET, lnr_node_opset(node)));
     } else if (lnr_node_is(node, "Resize")) {
         spell_resize(builder, node);
     } else if (lnr_node_is(node, "Reshape")) {
@@ -258,7 +247,8 @@ static lnr_status *spell_node(lnr_sizer *sizer, lnr_node *node) {
 
 // Graphs ------------------------------------------------------------------------------------------
 
-static lnr_status *spell_nodes(lnr_graph *graph) {
+// NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
+static lnr_status *spell_graph(lnr_graph *graph) {
     lnr_builder builder = lnr_builder_begin(graph, NULL, "size");
     lnr_sizer sizer = {&builder};
     for (int i = 0; i < graph->input_count; i++) {
@@ -267,39 +257,17 @@ static lnr_status *spell_nodes(lnr_graph *graph) {
     lnr_status *status = builder.status;
     for (lnr_node *node = graph->first; node && !status; node = lnr_node_following(node)) {
         status = spell_node(&sizer, node);
+        LNR_EACH_SUBGRAPH (each, node) {
+            status = status ? status : lnr_node_blame(node, spell_graph(each->graph));
+        }
     }
     lnr_sizer_release(&sizer);
     return status;
 }
 
-// Folding may have reshaped a sparse constant, whose encoding in the file then no longer fits it.
-static void make_dense(const lnr_value *value) {
-    if (value && value->constant && value->constant->is_sparse) {
-        value->constant->is_sparse = false;
-        value->constant->extras = (lnr_bytes){0};
-    }
-}
-
-static void finish(lnr_graph *graph) {
-    graph->opset = LNR_BUILDER_OPSET;
-    LNR_EACH_NODE (node, graph) {
-        for (int i = 0; i < node->input_count; i++) {
-            make_dense(lnr_node_input(node, i));
-        }
-        node->opset = LNR_BUILDER_OPSET;
-        drop_what_goes_without_saying(node);
-        graph->opset = lnr_max(graph->opset, lnr_node_least_opset(node));
-        node->opset = 0;
-    }
-    for (int i = 0; i < graph->output_count; i++) {
-        make_dense(graph->outputs[i].output.value);
-    }
-    graph->ir_version = 0; // Saving then takes the one that goes with the opset.
-}
-
 lnr_status *lnr_graph_standardize(lnr_graph *imported, lnr_graph **standard) {
-    LNR_TRY(spell_nodes(imported));
-    finish(imported);
+    LNR_TRY(spell_graph(imported));
+    lnr_graph_settle(imported);
     LNR_TRY(lnr_graph_rename(imported));
 
     // The copy starts afresh, with one symbol for each name.
@@ -316,12 +284,13 @@ lnr_status *lnr_graph_unify_opsets(const lnr_graph *graph, lnr_graph **unified) 
     while (node && lnr_node_opset(node) == graph->opset) {
         node = node->next;
     }
-    if (!node) {
+    if (!node && !lnr_onnx_outgrew_functions(graph)) {
         return NULL;
     }
     lnr_graph *copy;
     LNR_TRY(lnr_graph_copy(graph, &copy));
-    lnr_status *status = lnr_passes_run(copy, LNR_OPTIMIZE_NONE, false, NULL, lnr_evaluate);
+    lnr_status *status = lnr_onnx_inline_functions(copy);
+    status = status ? status : lnr_passes_upgrade(copy, lnr_evaluate);
     status = status ? status : lnr_graph_standardize(copy, unified);
     lnr_graph_free(copy);
     return lnr_status_within(status, "upgrading the nodes of opset %" PRId64 " to match newer ones",

@@ -5,8 +5,8 @@
 
 #include "builder/builder.h"
 
-// Gives a graph that users can hold, which has one opset and borrows nothing. `imported` may have
-// lanner.Dims nodes, but no other operator of the engine's. Afterwards it is only good for freeing.
+// Gives a graph that users can hold, which has one opset and borrows nothing. Of the engine's own
+// operators, all but lanner.Dims are refused. Afterwards `imported` is only good for freeing.
 LNR_MUST_USE lnr_status *lnr_graph_standardize(lnr_graph *imported, lnr_graph **standard);
 
 #endif

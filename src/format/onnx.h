@@ -23,8 +23,12 @@ LNR_MUST_USE lnr_status *lnr_onnx_read_file(const char *path, lnr_onnx_purpose p
 LNR_MUST_USE lnr_status *lnr_onnx_read_memory(lnr_bytes bytes, lnr_onnx_purpose purpose,
                                               lnr_graph **graph);
 
-// Inlines the calls in a copy of a graph that was read to be held.
+// Inlines the calls in a copy of a graph that was read to be held. Its model loses the functions,
+// and imports the domains that they did.
 LNR_MUST_USE lnr_status *lnr_onnx_inline_functions(lnr_graph *graph);
+
+// Whether a held graph has functions, and no longer the opset that it had when they were read.
+bool lnr_onnx_outgrew_functions(const lnr_graph *graph);
 
 // The element type and the rank in the extras of a value or a port. Either may be unknown.
 lnr_dtype lnr_onnx_declared_type(lnr_bytes extras, int *rank);

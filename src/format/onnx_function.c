@@ -251,12 +251,47 @@ lnr_status *lnr_onnx_inline_calls(const lnr_onnx_model *model, lnr_graph *graph)
     return model->functions.each ? inline_calls(&(inliner){model, MOST_NODES}, graph, 0) : NULL;
 }
 
+// Held graphs -------------------------------------------------------------------------------------
+
+// Appends the imports of a model or a function whose domains are not yet in `imported`.
+static void add_imports(lnr_writer *model, lnr_map *imported, lnr_message owner, uint32_t tag) {
+    for (lnr_field field; lnr_message_seek(&owner, tag, &field);) {
+        lnr_bytes domain = lnr_onnx_string(field.content, ONNX_OPSET_DOMAIN);
+        domain = lnr_onnx_is_standard(domain) ? (lnr_bytes){(const uint8_t *)"", 0} : domain;
+        if (!lnr_map_get(imported, domain.data, domain.size)) {
+            model->exhausted |= !lnr_map_put(imported, domain.data, domain.size, model);
+            lnr_write_bytes(model, ONNX_MODEL_OPSET_IMPORT, field.content.bytes);
+        }
+    }
+}
+
+static lnr_status *forget_functions(lnr_graph *graph, lnr_message model) {
+    lnr_writer rest = {0};
+    lnr_map imported = {0};
+    lnr_write_fields(&rest, model,
+                     LNR_FIELD(ONNX_MODEL_FUNCTION) | LNR_FIELD(ONNX_MODEL_OPSET_IMPORT));
+    add_imports(&rest, &imported, model, ONNX_MODEL_OPSET_IMPORT);
+    for (lnr_field function; lnr_message_seek(&model, ONNX_MODEL_FUNCTION, &function);) {
+        add_imports(&rest, &imported, function.content, ONNX_FUNCTION_OPSET_IMPORT);
+    }
+    lnr_map_release(&imported);
+    graph->model_extras = lnr_onnx_keep_copy(&(lnr_onnx_scope){.graph = graph}, &rest);
+    return lnr_graph_status(graph);
+}
+
 lnr_status *lnr_onnx_inline_functions(lnr_graph *graph) {
     lnr_wire_fault fault = {0};
+    lnr_message extras = {graph->model_extras, &fault};
     lnr_onnx_model model = {graph->ir_version, {LNR_BORROWED}};
-    lnr_status *status =
-        lnr_onnx_list_functions((lnr_message){graph->model_extras, &fault}, &model.functions);
+    lnr_status *status = lnr_onnx_list_functions(extras, &model.functions);
     status = status ? status : lnr_onnx_inline_calls(&model, graph);
+    status = status || !model.functions.each ? status : forget_functions(graph, extras);
     lnr_onnx_functions_release(&model.functions);
-    return status || !fault.field ? status : lnr_wire_status(&fault, graph->model_extras);
+    return status || !fault.field ? status : lnr_wire_status(&fault, extras.bytes);
+}
+
+bool lnr_onnx_outgrew_functions(const lnr_graph *graph) {
+    lnr_message model = {graph->model_extras, &(lnr_wire_fault){0}};
+    return lnr_message_count(model, ONNX_MODEL_FUNCTION) > 0 &&
+           lnr_onnx_opset(model) != graph->opset;
 }

@@ -215,6 +215,16 @@ int lnr_node_first_capture(const lnr_node *node, const lnr_graph *subgraph) {
     return first;
 }
 
+const lnr_attribute *lnr_node_next_subgraph(const lnr_node *node, const lnr_attribute *previous) {
+    for (int i = previous ? (int)(previous - node->attributes) + 1 : 0; i < node->attribute_count;
+         i++) {
+        if (node->attributes[i].kind == LNR_ATTRIBUTE_GRAPH) {
+            return &node->attributes[i];
+        }
+    }
+    return NULL;
+}
+
 lnr_node *lnr_node_following(const lnr_node *node) {
     lnr_node *next = node->next;
     while (next && next->removed) {

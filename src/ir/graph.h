@@ -115,6 +115,11 @@ struct lnr_graph {
 #define LNR_EACH_NODE(node, graph)                                                                 \
     for (lnr_node *node = (graph)->first; node; node = lnr_node_following(node))
 
+// Visits every attribute of a node that holds a graph.
+#define LNR_EACH_SUBGRAPH(each, node)                                                              \
+    for (const lnr_attribute *each = lnr_node_next_subgraph(node, NULL); each;                     \
+         each = lnr_node_next_subgraph(node, each))
+
 // Visits every use of a value. The body must not change them.
 #define LNR_EACH_USE(use, value) for (const lnr_use *use = (value)->uses; use; use = use->next)
 
@@ -202,6 +207,9 @@ void lnr_node_give_way(lnr_node *node, lnr_graph *subgraph);
 
 // The position among the node's inputs of the first value that one of its subgraphs captures.
 int lnr_node_first_capture(const lnr_node *node, const lnr_graph *subgraph);
+
+// The first attribute that holds a graph, after `previous` unless that is NULL.
+const lnr_attribute *lnr_node_next_subgraph(const lnr_node *node, const lnr_attribute *previous);
 
 // The next node that is still in the graph, also after one that has just been removed.
 lnr_node *lnr_node_following(const lnr_node *node);

@@ -171,7 +171,9 @@ const lnr_op lnr_ngram_ops[] = {
         .outputs = LNR_FORMALS({"Y", LNR_U}),
         .types = {LNR_INDICES | LNR_ONLY(LNR_STRING), LNR_ONLY(LNR_FLOAT32)},
         .parameters =
-            LNR_PARAMETERS(LNR_CHOICE("mode", "TF", "IDF", "TFIDF"),
+            LNR_PARAMETERS({{"mode", LNR_ATTRIBUTE_STRING},
+                            LNR_REQUIRED,
+                            (const char *const[]){"TF", "IDF", "TFIDF", NULL}},
                            LNR_NEEDS("min_gram_length", INT), LNR_NEEDS("max_gram_length", INT),
                            LNR_NEEDS("max_skip_count", INT), LNR_NEEDS("ngram_counts", INTS),
                            LNR_NEEDS("ngram_indexes", INTS), LNR_MAYBE("pool_int64s", INTS),

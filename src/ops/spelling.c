@@ -60,6 +60,8 @@ static const struct {
     {"DequantizeLinear", 23, "output_dtype"},
     {"Cast", 24, "round_mode"},
     {"CastLike", 24, "round_mode"},
+    {"SplitToSequence", 24, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
+    {"TopK", 24, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
     {"Attention", 25, "left_window_size"},
     {"Attention", 25, "right_window_size"},
     {"Attention", 24, .dtypes = LNR_REALS, .input = 3}, // The mask may be shorter than the keys.
@@ -70,6 +72,10 @@ static const struct {
     {"BitShift", 28, .dtypes = LNR_SIGNED},
     {"Celu", 28, .dtypes = LNR_FLOATS & ~LNR_ONLY(LNR_FLOAT32)},
     {"Einsum", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
+    {"Compress", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
+    {"OneHot", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16), .input = 2},
+    {"ReverseSequence", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
+    {"Unique", 28, .dtypes = LNR_ONLY(LNR_BFLOAT16)},
     {"SpaceToDepth", 28, "mode"},
     {"GatherND", 29, .dtypes = LNR_ONLY(LNR_INT32), .input = 1},
     {"ScatterND", 29, .dtypes = LNR_ONLY(LNR_INT32), .input = 1},
@@ -99,12 +105,17 @@ static int least_for_operator(const lnr_node *node) {
     if (lnr_node_is(node, "LinearAttention") && lnr_node_output(node, 2)) {
         return 29;
     }
+    const lnr_value *first = lnr_node_input(node, 0);
+    if (lnr_node_is(node, "Gemm") && first && first->type.rank != LNR_UNKNOWN_RANK &&
+        first->type.rank != 2) {
+        return 29; // Until then, A was a matrix.
+    }
     const lnr_op *op = lnr_op_find(node->op_name);
     return (int)lnr_max(op ? op->since : 0, LNR_BUILDER_OPSET);
 }
 
 // The element types that have come since LNR_BUILDER_OPSET.
-static int least_for_value(const lnr_value *value) {
+int lnr_value_least_opset(const lnr_value *value) {
     static const int opsets[] = {
         [LNR_FLOAT4_E2M1] = 23, [LNR_FLOAT8_E8M0] = 24, [LNR_UINT2] = 25,
         [LNR_INT2] = 25,        [LNR_FLOAT6_E2M3] = 28, [LNR_FLOAT6_E3M2] = 28,
@@ -115,10 +126,10 @@ static int least_for_value(const lnr_value *value) {
 int lnr_node_least_opset(const lnr_node *node) {
     int64_t least = least_for_operator(node);
     for (int i = 0; i < node->input_count; i++) {
-        least = lnr_max(least, least_for_value(lnr_node_input(node, i)));
+        least = lnr_max(least, lnr_value_least_opset(lnr_node_input(node, i)));
     }
     for (int i = 0; i < node->output_count; i++) {
-        least = lnr_max(least, least_for_value(node->outputs[i]));
+        least = lnr_max(least, lnr_value_least_opset(node->outputs[i]));
     }
     return (int)least;
 }

@@ -15,4 +15,7 @@ bool lnr_attribute_is_default(const lnr_node *node, const lnr_attribute *attribu
 // node's attributes and inferred types.
 int lnr_node_least_opset(const lnr_node *node);
 
+// The same for the element type of a value, which may be NULL. It is 0 for the older types.
+int lnr_value_least_opset(const lnr_value *value);
+
 #endif

@@ -73,7 +73,8 @@ static void sink_constants(lnr_editor *editor, lnr_node *node, lnr_graph *subgra
     lnr_port *ports = subgraph->inputs + subgraph->input_count - count;
     for (int i = 0; first + i < node->input_count; i++) {
         lnr_value *outer = lnr_node_input(node, first + i);
-        if (i < count && outer->constant) {
+        // A file should hold large weights once, however many subgraphs read them.
+        if (i < count && outer->constant && (!editor->for_saving || outer->type.data)) {
             lnr_edit_check(editor, hand_down(outer, ports[i].input));
             lnr_edit_clear_input(editor, node, first + i);
             continue;
@@ -165,9 +166,7 @@ static void import_subgraph(lnr_editor *editor, lnr_node *node, const lnr_contro
                             const lnr_attribute *attribute) {
     lnr_graph *subgraph = attribute->graph;
     lnr_graph_drop_unused_initializers(subgraph);
-    if (!editor->for_saving) {
-        sink_constants(editor, node, subgraph);
-    }
+    sink_constants(editor, node, subgraph);
     if (!lnr_edit_check(editor,
                         lnr_node_blame(node, assume_first_iteration(node, control, subgraph)))) {
         return;

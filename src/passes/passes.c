@@ -100,7 +100,8 @@ static bool end_pass(lnr_editor *editor, size_t number, const char *name) {
 // Gives NULL after the last.
 static const pass *pass_at(const lnr_editor *editor, size_t index) {
     if (editor->for_saving) {
-        return index < LNR_COUNT(simplifications) ? &simplifications[index] : NULL;
+        bool simplifies = editor->level >= LNR_OPTIMIZE_BASIC;
+        return simplifies && index < LNR_COUNT(simplifications) ? &simplifications[index] : NULL;
     }
     if (index < LNR_COUNT(passes)) {
         return &passes[index];
@@ -133,6 +134,10 @@ lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
 lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {
     return run_all((lnr_editor){graph, evaluate, .level = LNR_OPTIMIZE_BASIC, .for_saving = true,
                                 .no_closed_forms = !closed_forms});
+}
+
+lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate) {
+    return run_all((lnr_editor){graph, evaluate, .for_saving = true});
 }
 
 // A subgraph's symbols have no names in a file, so closed forms in them could not be saved.

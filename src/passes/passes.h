@@ -24,12 +24,15 @@ typedef lnr_status *lnr_evaluator(const lnr_node *node, const lnr_view *const *i
 LNR_MUST_USE lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
                                         const lnr_user_op *user_ops, lnr_evaluator *evaluate);
 
-// Like that, but for a graph that is to be saved: the only operator of the engine's that it makes
-// is lanner.Dims, and without `closed_forms` not even that.
+// Like that, but for a graph that is to be saved: it expands no operator and fuses none into the
+// engine's own. With `closed_forms` it makes lanner.Dims nodes.
 LNR_MUST_USE lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms,
                                              lnr_evaluator *evaluate);
 
-// The first two steps of either for one node, whose inputs have their types. The upgrade leaves any
+// For a graph that is to be saved too, but with no rewrites after importing.
+LNR_MUST_USE lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate);
+
+// The first two steps of each for one node, whose inputs have their types. The upgrade leaves any
 // number of nodes in its place, which are ready for `lnr_node_infer`.
 LNR_MUST_USE lnr_status *lnr_node_check_version(const lnr_node *node);
 LNR_MUST_USE lnr_status *lnr_node_upgrade(lnr_node *node);

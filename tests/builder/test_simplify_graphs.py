@@ -303,6 +303,10 @@ def test_the_backend_cases_stay_right(simplify):
     for case in backend_cases.cases("node") + backend_cases.cases("simple"):
         if backend_cases.left_out(case) or disputed_cases.find(case):
             continue
+        if case.name == "test_scan_sum":  # The Scan of opset 8 has no newer form.
+            with pytest.raises(lanner.NotImplemented, match="no equivalent"):
+                simplify(case.model)
+            continue
         result = simplify(case.model)
         assert has_standard_types(result) or not has_standard_types(case.model), case.name
         names = [value.name for value in backend_cases.inputs_of(case.model)]
