@@ -20,7 +20,8 @@ C_FILES = $(shell find include src cli python examples tests tools -name '*.[ch]
 WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 
 # $(call pytest,PRESET) runs pytest on the package and the command in that preset's folder.
-pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)/python -m pytest
+pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)/python -m pytest \
+	--numprocesses $(JOBS) --dist loadfile
 
 .NOTPARALLEL:
 .PHONY: help build demo test test-full test-slow test-models test-sanitize test-neon

@@ -2,8 +2,6 @@
 
 #include "ir/type.h"
 
-#include <string.h>
-
 void lnr_type_of_view(lnr_type *type, const lnr_view *view) {
     type->dtype = view->dtype;
     type->rank = view->rank;
@@ -61,8 +59,13 @@ bool lnr_type_same_shape(const lnr_type *a, const lnr_type *b) {
     return same;
 }
 
-bool lnr_type_same_kind(const lnr_type *a, const lnr_type *b) {
-    return a->dtype == b->dtype && memcmp(&a->contents, &b->contents, sizeof a->contents) == 0;
+bool lnr_type_kinds_differ(const lnr_type *a, const lnr_type *b) {
+    const lnr_dtype *left = a->contents.dtypes, *right = b->contents.dtypes;
+    bool differ = a->dtype && b->dtype && a->dtype != b->dtype;
+    for (size_t i = 0; i < LNR_COUNT(a->contents.dtypes); i++) {
+        differ |= left[i] && right[i] && left[i] != right[i];
+    }
+    return differ;
 }
 
 lnr_type lnr_type_of_item(const lnr_type *container, lnr_dim_pool *dims) {

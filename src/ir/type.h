@@ -35,8 +35,8 @@ int64_t lnr_type_count(const lnr_type *type);
 // Whether the two provably have one shape.
 bool lnr_type_same_shape(const lnr_type *a, const lnr_type *b);
 
-// Whether the two have one element type, and as containers hold the same.
-bool lnr_type_same_kind(const lnr_type *a, const lnr_type *b);
+// Whether the two provably have other element types, or as containers hold other things.
+bool lnr_type_kinds_differ(const lnr_type *a, const lnr_type *b);
 
 // The type of any item of a sequence or an optional. `dims` is for `lnr_dim_unknown`.
 lnr_type lnr_type_of_item(const lnr_type *container, lnr_dim_pool *dims);

@@ -139,7 +139,7 @@ static lnr_type output_type(const lnr_infer *infer, const lnr_graph *subgraph, i
 // Sets output `index` to all that is true of both types.
 static lnr_status *join(const lnr_infer *infer, int index, const lnr_type *a, const lnr_type *b) {
     lnr_type *output = &infer->outputs[index];
-    if (infer->dims && a->dtype && b->dtype && !lnr_type_same_kind(a, b)) {
+    if (infer->dims && lnr_type_kinds_differ(a, b)) {
         return lnr_refuse("output %d may be %s or %s, but must have one type", index,
                           lnr_contents_phrase(a->dtype, a->contents).text,
                           lnr_contents_phrase(b->dtype, b->contents).text);

@@ -45,6 +45,32 @@ An operator has a set of types for each group of its inputs and outputs that sha
 semicolon parts the sets. These words stand for several types:
 """
 
+_LIMITS = """\
+## Forms that are refused
+
+| Operator | Form |
+|---|---|
+| DequantizePacked | The seven IQ1, IQ2 and IQ3 formats, whose codebooks Lanner lacks |
+| ImageDecoder, RegexFullMatch | Whatever needs [a library](c.md) that is not installed |
+| Resize, the scatters, Col2Im | Arithmetic on strings |
+| RoiAlign | A `sampling_ratio` above 4096 |
+| LpPool | Opset 1's fractional `p` |
+| Scan | In opset 8, an empty batch |
+| com.microsoft's Attention | `do_rotary` and 4-D masks, as on ONNX Runtime's CPU provider |
+| MultiHeadAttention | Packed inputs, likewise; `cache_indirection` |
+| com.microsoft's caches | Shared past buffers; quantised or sliding caches |
+
+## Where values may surprise
+
+- Attention gives zeros for a query that sees no key, and computes in at least float32.
+- A float that is out of range becomes 0 as a 4- or 2-bit integer.
+- In a real float32 signal's spectrum, a negative first or middle bin may get an imaginary part of
+  2⁻⁵⁰ of its size. Exported vocoders rely on ONNX Runtime's rounding there, which has that sign.
+- ReduceMean of nothing is NaN, and linear Resize of integers rounds.
+- Unlike ONNX Runtime's, the regressors of `ai.onnx.ml` apply `post_transform` to a single target
+  too, and a classifier that scores both of two classes picks the higher.
+"""
+
 
 class Operator(NamedTuple):
     name: str
@@ -117,6 +143,7 @@ def make_page():
             _INTRODUCTION.format(oldest=oldest, newest=newest, count=len(operators)),
             _table(("Word", "Types"), [group[:2] for group in _GROUPS]),
             *(_domain_section(domain, domains[domain], oldest) for domain in sorted(domains)),
+            _LIMITS,
             _cases_section(),
         ]
     )

@@ -24,9 +24,9 @@ LEFT_OUT = {
     "test_adam*": TRAINING,
     "test_*momentum*": TRAINING,
     "test_gradient_*": TRAINING,
-    "test_training_dropout": TRAINING,
-    "test_training_dropout_default*": TRAINING,
-    "test_training_dropout_mask": TRAINING,
+    "test_training_dropout": RANDOM,
+    "test_training_dropout_default*": RANDOM,
+    "test_training_dropout_mask": RANDOM,
     "test_bernoulli*": RANDOM,
 }
 

@@ -165,3 +165,12 @@ def test_a_negative_first_bin_lies_on_the_same_side_as_in_onnx_runtime(length):
     theirs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0][0, :, 0]
     np.testing.assert_array_equal(ours[:, 1] > 0, theirs[:, 1] > 0)
     assert (abs(ours[:, 1]) < 1e-12 * abs(ours[:, 0])).all()
+
+
+@pytest.mark.parametrize("length", [16, 20])
+def test_a_negative_middle_bin_has_the_phase_pi_however_that_is_spelled(length):
+    signal = np.resize(np.float32([-1, 1]), (1, length, 1))
+    model, feeds = one_node("STFT", [signal, i64(5), None, i64(length)])
+    real, imaginary = support.session(model).run(None, feeds)[0][0, 0, -1]
+    assert real == -length
+    assert 0 < imaginary < 1e-12

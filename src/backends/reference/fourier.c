@@ -65,14 +65,24 @@ static void store_signal(const fourier *f, int64_t signal, const lnr_complex *sa
     }
 }
 
-// A real signal's first bin is real. Where it is negative its phase is pi, but exporters spell the
-// phase with `imaginary > 0`, which makes it -pi. Their models only work because ONNX Runtime
-// rounds that bin upwards unless the length is a power of two, so we do too, far below its last
-// place.
-static void lift_first_bin(const fourier *f, lnr_complex *bin) {
-    bool is_real = f->input.shape[3] == 1 && f->input.dtype == LNR_FLOAT32 && !f->inverse;
-    if (is_real && (f->length & (f->length - 1)) && bin->real < 0 && isfinite(bin->real)) {
+static void lift(lnr_complex *bin) {
+    if (bin->real < 0 && isfinite(bin->real)) {
         bin->imaginary = -bin->real * 0x1p-50;
+    }
+}
+
+// A real signal's first and middle bins are real. A negative one has the phase pi, but exporters
+// spell phases with `imaginary > 0`, which makes it -pi. Their vocoders work because ONNX Runtime
+// mostly rounds these bins upwards, but for the first where the length is a power of two. So they
+// are lifted here too, by far less than their last place.
+static void lift_real_bins(const fourier *f, lnr_complex *bins, int64_t stride) {
+    if (f->input.shape[3] == 1 && f->input.dtype == LNR_FLOAT32 && !f->inverse) {
+        if (f->length & (f->length - 1)) {
+            lift(&bins[0]);
+        }
+        if (f->length % 2 == 0) {
+            lift(&bins[f->length / 2 * stride]);
+        }
     }
 }
 
@@ -87,7 +97,7 @@ static lnr_status *transform_all(const fourier *f) {
         }
         lnr_fft_run(&fft);
         for (int64_t lane = 0; lane < count; lane++) {
-            lift_first_bin(f, fft.samples + lane);
+            lift_real_bins(f, fft.samples + lane, fft.lanes);
             store_signal(f, first + lane, fft.samples + lane, fft.lanes);
         }
     }
