@@ -149,7 +149,9 @@ const lnr_op lnr_conv_ops[] = {
         .inputs = fused_inputs,
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
-        .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS),
+        // `exact` asks for plain sums of products, in which whole numbers are not rounded.
+        .parameters =
+            LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS, LNR_INT("exact", 0)),
         .imply_rank = imply_conv_rank,
         .infer = infer_fused_conv,
     },

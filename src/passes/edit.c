@@ -82,6 +82,15 @@ lnr_value *lnr_edit_apply(lnr_editor *editor, lnr_node *before, const char *op_n
     return lnr_edit_finish(editor, lnr_edit_start(editor, before, op_name, first, second));
 }
 
+lnr_value *lnr_edit_cast(lnr_editor *editor, lnr_node *before, lnr_value *value, lnr_dtype dtype) {
+    if (!value || value->type.dtype == dtype) {
+        return value;
+    }
+    lnr_node *cast = lnr_edit_start(editor, before, "Cast", value, NULL);
+    lnr_node_set_int(cast, "to", dtype);
+    return lnr_edit_finish(editor, cast);
+}
+
 lnr_value *lnr_edit_ints(lnr_editor *editor, const int64_t *items, int64_t count) {
     return lnr_graph_add_constant(editor->graph, LNR_INT64, 1, &count, items);
 }

@@ -50,6 +50,9 @@ lnr_value *lnr_edit_finish(lnr_editor *editor, lnr_node *node);
 lnr_value *lnr_edit_apply(lnr_editor *editor, lnr_node *before, const char *op_name,
                           lnr_value *first, lnr_value *second);
 
+// Gives `value` itself if it has the type already.
+lnr_value *lnr_edit_cast(lnr_editor *editor, lnr_node *before, lnr_value *value, lnr_dtype dtype);
+
 // Makes an int64 vector.
 lnr_value *lnr_edit_ints(lnr_editor *editor, const int64_t *items, int64_t count);
 

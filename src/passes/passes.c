@@ -18,6 +18,10 @@ static const pass passes[] = {
     {"merge_transposes", LNR_OPTIMIZE_BASIC, lnr_merge_transposes},
     {"merge_reshapes", LNR_OPTIMIZE_BASIC, lnr_merge_reshapes},
 
+    // The tuned kernels, and the fusions below, are for float32.
+    {"widen_halves", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_widen_halves},
+    {"lower_integer_product", LNR_OPTIMIZE_ALL, lnr_lower_integer_product},
+
     // What exporters spell out is recognised before any of its parts can be fused elsewhere.
     {"recognize_norm", LNR_OPTIMIZE_ALL, lnr_recognize_norm},
     {"recognize_softmax", LNR_OPTIMIZE_ALL, lnr_recognize_softmax},

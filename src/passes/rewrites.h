@@ -35,6 +35,9 @@ lnr_pass lnr_merge_duplicates;
 lnr_rewrite lnr_merge_transposes;
 lnr_rewrite lnr_merge_reshapes;
 
+lnr_pass lnr_widen_halves;
+lnr_rewrite lnr_lower_integer_product;
+
 lnr_rewrite lnr_recognize_norm;
 lnr_rewrite lnr_recognize_softmax;
 lnr_rewrite lnr_recognize_activation;

@@ -20,19 +20,6 @@ class Dispute(NamedTuple):
     evaluator: Callable
 
 
-class Softmax(OpRun):
-    """Softmax that rounds only its result."""
-
-    def _run(self, x, axis=-1):
-        wide = x.astype(np.float64)
-        weights = np.exp(wide - wide.max(axis, keepdims=True))
-        return ((weights / weights.sum(axis, keepdims=True)).astype(x.dtype),)
-
-
-def _with_exact_softmax(model):
-    return ReferenceEvaluator(model, new_ops=[Softmax])
-
-
 class DFT(OpRun):
     """The complex inverse transform, which rounds only its result."""
 
@@ -55,11 +42,6 @@ _DISPUTES = (
         "test_dft_inverse*",
         "a real signal's middle bin is real, but the outputs hold 1.9e-7 of float32 rounding there",
         _with_exact_inverse_dft,
-    ),
-    Dispute(
-        "test_attention_4d_causal_fp16_expanded",
-        "the outputs carry the float16 roundings inside NumPy's softmax",
-        _with_exact_softmax,
     ),
     Dispute(
         "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",

@@ -18,6 +18,7 @@ extern const lnr_kernel lnr_cpu_reduce_kernels[];
 extern const lnr_kernel lnr_cpu_search_kernels[];
 extern const lnr_kernel lnr_cpu_sample_kernels[];
 extern const lnr_kernel lnr_cpu_col2im_kernels[];
+extern const lnr_kernel lnr_cpu_quantize_kernels[];
 extern const lnr_kernel lnr_cpu_suppress_kernels[];
 extern const lnr_kernel lnr_cpu_forest_kernels[];
 extern const lnr_kernel lnr_cpu_channel_norm_kernels[];
@@ -44,6 +45,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_search_kernels,
     lnr_cpu_sample_kernels,
     lnr_cpu_col2im_kernels,
+    lnr_cpu_quantize_kernels,
     lnr_cpu_suppress_kernels,
     lnr_cpu_forest_kernels,
     lnr_cpu_channel_norm_kernels,

@@ -79,7 +79,8 @@ static bool accepts(const lnr_node *node) {
     return lnr_conv_weights_shape(node, &filters) && lnr_node_input(node, 1)->constant &&
            filters.rank == 4 && filters.shape[2] == 3 && filters.shape[3] == 3 &&
            lnr_node_int(node, "group") == 1 && is_all_ones(lnr_node_ints(node, "strides")) &&
-           is_all_ones(lnr_node_ints(node, "dilations")) && choose_size(node, &filters) > 1;
+           is_all_ones(lnr_node_ints(node, "dilations")) && !lnr_node_int(node, "exact") &&
+           choose_size(node, &filters) > 1;
 }
 
 // Preparing ---------------------------------------------------------------------------------------

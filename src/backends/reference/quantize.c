@@ -5,6 +5,7 @@
 #include "backends/reference/families.h"
 #include "backends/reference/number.h"
 #include "ir/minifloat.h"
+#include "ops/quantize.h"
 
 enum { SCALE = 1, ZERO_POINT = 2 };
 
@@ -113,8 +114,8 @@ static lnr_status *run_dynamic_quantize(const lnr_call *call) {
         lowest = x[i] < lowest ? x[i] : lowest;
         highest = x[i] > highest ? x[i] : highest;
     }
-    float scale = highest == lowest ? 1 : (highest - lowest) / UINT8_MAX;
-    float zero_point = rintf(fminf(fmaxf(-lowest / scale, 0), UINT8_MAX));
+    lnr_quantization chosen = lnr_quantization_of_range(lowest, highest);
+    float scale = chosen.scale, zero_point = chosen.zero_point;
     quantize(&(conversion){call->inputs[0], call->outputs[0], scale, zero_point, LNR_FLOAT32}, 0,
              count);
     if (call->outputs[SCALE]) {
