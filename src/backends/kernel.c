@@ -41,6 +41,16 @@ bool lnr_call_has_work(const lnr_call *call) {
     return false;
 }
 
+unsigned lnr_call_reduced_axes(const lnr_call *call) {
+    const lnr_view *axes = call->inputs[1];
+    int64_t count = axes ? lnr_view_count(axes) : 0;
+    unsigned mask = count > 0 || lnr_node_int(call->node, "noop_with_empty_axes") ? 0 : ~0U;
+    for (int64_t i = 0; i < count; i++) {
+        mask |= 1U << lnr_axis(lnr_load_int(axes->dtype, axes->data, i), call->inputs[0]->rank);
+    }
+    return mask;
+}
+
 bool lnr_node_only_moves(const lnr_node *node) {
     return node->op->view || node->op->flags & LNR_RESHAPES;
 }

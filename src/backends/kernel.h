@@ -93,6 +93,9 @@ LNR_MUST_USE lnr_status *lnr_call_make(const lnr_call *call, int index, int rank
 // Whether any of the call's outputs has an element.
 bool lnr_call_has_work(const lnr_call *call);
 
+// For a reduction, a bit for each axis of input 0 that it takes.
+unsigned lnr_call_reduced_axes(const lnr_call *call);
+
 // Whether the node's operator reshapes or views its input, so that one copying kernel serves all.
 bool lnr_node_only_moves(const lnr_node *node);
 

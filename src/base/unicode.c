@@ -1,7 +1,8 @@
-// Decodes UTF-8, and maps it through the C library's tables in a locale object of our own.
+// Maps characters through the C library's tables in a locale object of our own.
 
 #include "base/unicode.h"
 
+#include "base/utf8.h"
 #include <locale.h>
 #include <pthread.h>
 #include <wctype.h>
@@ -13,41 +14,6 @@ static void open_tables(void) {
     for (size_t i = 0; i < LNR_COUNT(names) && !tables; i++) {
         tables = newlocale(LC_CTYPE_MASK, names[i], (locale_t)0);
     }
-}
-
-// The least code that takes each number of bytes, and one past the greatest of all.
-static const uint32_t least_codes[] = {[2] = 0x80, 0x800, 0x10000, 0x110000};
-
-// Gives the number of bytes in the first character, or 0 if they are not one.
-static int decode(const uint8_t *bytes, size_t size, uint32_t *code) {
-    *code = bytes[0];
-    if (*code < 0x80) {
-        return 1;
-    }
-    int length = *code >= 0xf0 ? 4 : *code >= 0xe0 ? 3 : 2;
-    if (*code < 0xc0 || *code >= 0xf8 || size < (size_t)length) {
-        return 0;
-    }
-    *code &= 0x7fU >> length;
-    for (int i = 1; i < length; i++) {
-        if (bytes[i] >> 6 != 2) {
-            return 0;
-        }
-        *code = *code << 6 | (bytes[i] & 0x3fU);
-    }
-    return *code >= least_codes[length] && *code < least_codes[length + 1] ? length : 0;
-}
-
-static int encode(uint32_t code, uint8_t *bytes) {
-    int length = 1;
-    while (length < 4 && code >= least_codes[length + 1]) {
-        length++;
-    }
-    for (int i = length - 1; i > 0; i--, code >>= 6) {
-        bytes[i] = 0x80 | (code & 0x3f);
-    }
-    bytes[0] = (uint8_t)(length == 1 ? code : 0xff00U >> length | code);
-    return length;
 }
 
 static lnr_status *map(uint32_t *code, lnr_casing casing) {
@@ -70,23 +36,22 @@ static lnr_status *map(uint32_t *code, lnr_casing casing) {
 lnr_status *lnr_change_case(lnr_string text, lnr_casing casing, lnr_arena *arena,
                             lnr_string *changed) {
     // No character's other case takes more than twice its bytes.
-    uint8_t *to = lnr_arena_allocate(arena, text.size + 1, 2);
-    const uint8_t *from = (const uint8_t *)text.data;
+    char *to = lnr_arena_allocate(arena, text.size + 1, 2);
     if (!to) {
         return lnr_out_of_memory();
     }
     size_t size = 0;
     for (size_t i = 0; i < text.size;) {
         uint32_t code;
-        int length = decode(from + i, text.size - i, &code);
+        size_t length = lnr_utf8_decode(text.data + i, text.size - i, &code);
         if (length == 0) {
-            to[size++] = from[i++];
+            to[size++] = text.data[i++];
             continue;
         }
         LNR_TRY(map(&code, casing));
-        size += (size_t)encode(code, to + size);
-        i += (size_t)length;
+        size += lnr_utf8_encode(code, to + size);
+        i += length;
     }
-    *changed = (lnr_string){(const char *)to, size};
+    *changed = (lnr_string){to, size};
     return NULL;
 }

@@ -136,7 +136,7 @@ static uint64_t hash_integer(uint64_t seed, uint64_t integer) {
 
 static uint64_t hash_strings(uint64_t seed, const lnr_string *strings, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        seed = strings[i].size ? lnr_hash(seed, strings[i].data, strings[i].size) : seed + 1;
+        seed = lnr_hash(seed, strings[i].data, strings[i].size);
     }
     return seed;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "format/text_lexer.h"
 
 // In characters: how much of a long line is shown on each side of the caret, and of a long token.
@@ -18,13 +19,8 @@ static int printable_size(const uint8_t *next, const uint8_t *end) {
     if (*next < 0x80) {
         return *next >= ' ' && *next != 0x7f;
     }
-    int size = *next < 0xc2 || *next > 0xf4 ? 0 : *next < 0xe0 ? 2 : *next < 0xf0 ? 3 : 4;
-    for (int i = 1; i < size; i++) {
-        if (next + i == end || (next[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-    }
-    return size;
+    uint32_t code;
+    return (int)lnr_utf8_decode((const char *)next, (size_t)(end - next), &code);
 }
 
 static const uint8_t *skip_character(const uint8_t *next, const uint8_t *end) {

@@ -2,6 +2,7 @@
 
 #include "format/text_lexer.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "format/text_number.h"
 
@@ -11,10 +12,6 @@ static const uint8_t *source_end(const lnr_lexer *lexer) {
 
 static bool starts_with(const uint8_t *next, const uint8_t *end, const char *prefix) {
     return (size_t)(end - next) >= strlen(prefix) && memcmp(next, prefix, strlen(prefix)) == 0;
-}
-
-static bool is_digit(int character) {
-    return character >= '0' && character <= '9';
 }
 
 static const uint8_t *skip_blanks(const uint8_t *next, const uint8_t *end) {
@@ -71,7 +68,7 @@ static lnr_token scan(const uint8_t *start, const uint8_t *end) {
     }
     int kind = *start;
     const uint8_t *next = start + 1;
-    if (is_digit(kind) || kind == '-') {
+    if (lnr_is_digit(kind) || kind == '-') {
         kind = LNR_TOKEN_NUMBER;
         next = skip_payload(start, skip_number(start, end), end);
     } else if (lnr_is_word_character(kind)) {
@@ -176,7 +173,7 @@ uint64_t lnr_lexer_integer(lnr_lexer *lexer, int64_t lowest, uint64_t highest, c
     bool negative = valid && text.data[0] == '-';
     uint64_t magnitude = 0;
     for (size_t i = negative; valid && i < text.size; i++) {
-        valid = is_digit(text.data[i]) && !__builtin_mul_overflow(magnitude, 10, &magnitude) &&
+        valid = lnr_is_digit(text.data[i]) && !__builtin_mul_overflow(magnitude, 10, &magnitude) &&
                 !__builtin_add_overflow(magnitude, text.data[i] - '0', &magnitude);
     }
     if (!valid || text.size == negative || magnitude > (negative ? -(uint64_t)lowest : highest)) {

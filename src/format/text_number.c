@@ -3,6 +3,7 @@
 
 #include "format/text_number.h"
 
+#include "base/ascii.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -38,10 +39,6 @@ typedef union real {
     float single;
     double wide;
 } real;
-
-static bool is_digit(int character) {
-    return character >= '0' && character <= '9';
-}
 
 static bool is_exact_power(int exponent) {
     return abs(exponent) < (int)LNR_COUNT(powers);
@@ -96,7 +93,7 @@ static bool parse_exponent(const uint8_t *next, const uint8_t *end, int64_t *exp
     bool negative = *next == '-';
     next += negative || *next == '+';
     const uint8_t *first = next;
-    for (; next < end && is_digit(*next); next++) {
+    for (; next < end && lnr_is_digit(*next); next++) {
         *exponent = lnr_min(*exponent * 10 + (*next - '0'), (int64_t)1 << 50);
     }
     *exponent = negative ? -*exponent : *exponent;
@@ -110,7 +107,7 @@ static bool parse_decimal(lnr_dtype dtype, const uint8_t *next, const uint8_t *e
     uint64_t leading = 0;
     int64_t shift = 0, exponent;
     bool in_fraction = false, any = false;
-    for (; next < end && (is_digit(*next) || (*next == '.' && !in_fraction)); next++) {
+    for (; next < end && (lnr_is_digit(*next) || (*next == '.' && !in_fraction)); next++) {
         if (*next == '.') {
             in_fraction = true;
             continue;
@@ -184,7 +181,7 @@ static decimal nearest(lnr_dtype dtype, uint64_t bits, int precision) {
     const char *mark = strrchr(text, 'e');
     decimal number = {0, (int)strtol(mark + 1, NULL, 10) + 1 - precision};
     for (const char *next = text; next < mark; next++) {
-        number.digits = is_digit(*next) ? number.digits * 10 + (*next - '0') : number.digits;
+        number.digits = lnr_is_digit(*next) ? number.digits * 10 + (*next - '0') : number.digits;
     }
     return number;
 }

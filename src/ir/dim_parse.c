@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "ir/dim_expr.h"
 
@@ -20,10 +21,6 @@ typedef struct parser {
     bool has_name, failed;
 } parser;
 
-static bool is_digit(char character) {
-    return character >= '0' && character <= '9';
-}
-
 // Any character beyond ASCII passes for a letter.
 static bool is_letter(char character) {
     return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
@@ -32,7 +29,7 @@ static bool is_letter(char character) {
 
 size_t lnr_identifier_length(const char *text) {
     size_t length = 0;
-    while (is_letter(text[length]) || (length > 0 && is_digit(text[length]))) {
+    while (is_letter(text[length]) || (length > 0 && lnr_is_digit(text[length]))) {
         length++;
     }
     return length;
@@ -64,7 +61,7 @@ static lnr_dim parse_sum(parser *in);
 
 static lnr_dim parse_number(parser *in) {
     int64_t number = 0;
-    for (; is_digit(*in->next); in->next++) {
+    for (; lnr_is_digit(*in->next); in->next++) {
         if (__builtin_mul_overflow(number, 10, &number) ||
             __builtin_add_overflow(number, *in->next - '0', &number)) {
             return fail(in);
@@ -141,7 +138,7 @@ static lnr_dim parse_factor(parser *in) {
     } else if (accept(in, "dim('")) {
         factor = parse_quoted_name(in);
     } else {
-        factor = is_digit(*in->next) ? parse_number(in) : parse_name_or_call(in);
+        factor = lnr_is_digit(*in->next) ? parse_number(in) : parse_name_or_call(in);
     }
     in->nesting--;
     return factor;

@@ -64,9 +64,7 @@ static lnr_status *infer_dropout(lnr_infer *infer) {
 }
 
 static lnr_value *as_scalar(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype) {
-    lnr_value *scalar =
-        LNR_EXPAND(expansion, "Reshape", value, lnr_expand_ints(expansion, NULL, 0));
-    return lnr_expand_cast(expansion, scalar, dtype);
+    return lnr_expand_cast(expansion, lnr_expand_as_scalar(expansion, value), dtype);
 }
 
 static void expand_dropout(lnr_expansion *expansion) {

@@ -78,8 +78,7 @@ static lnr_value *vector_of(lnr_expansion *expansion, const shape *sizes) {
 // Steps -------------------------------------------------------------------------------------------
 
 static lnr_value *reshape(lnr_expansion *expansion, lnr_value *value, const shape *sizes) {
-    return lnr_expand(expansion, "Reshape", LNR_INPUTS(value, vector_of(expansion, sizes)),
-                      LNR_WITH(LNR_SET_INT("allowzero", 1)));
+    return lnr_expand_reshape(expansion, value, vector_of(expansion, sizes));
 }
 
 // One that moves nothing is still added, because it holds a value of unknown rank to this one.

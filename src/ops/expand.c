@@ -61,6 +61,15 @@ lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype
     return lnr_expand(expansion, "Cast", LNR_INPUTS(value), LNR_WITH(LNR_SET_INT("to", dtype)));
 }
 
+lnr_value *lnr_expand_reshape(lnr_expansion *expansion, lnr_value *value, lnr_value *shape) {
+    return lnr_expand(expansion, "Reshape", LNR_INPUTS(value, shape),
+                      LNR_WITH(LNR_SET_INT("allowzero", 1)));
+}
+
+lnr_value *lnr_expand_as_scalar(lnr_expansion *expansion, lnr_value *value) {
+    return LNR_EXPAND(expansion, "Reshape", value, lnr_expand_ints(expansion, NULL, 0));
+}
+
 lnr_value *lnr_expand_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number) {
     lnr_value *value = lnr_graph_add_constant(expansion->node->graph, dtype, 0, NULL, NULL);
     if (value) {

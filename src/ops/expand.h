@@ -35,6 +35,10 @@ void lnr_expand_several(lnr_expansion *expansion, const char *op_name, lnr_value
 // Gives `value` itself if it has the type already.
 lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype);
 
+// A Reshape in which a size of 0 means 0, and one to rank 0 of a value that has one element.
+lnr_value *lnr_expand_reshape(lnr_expansion *expansion, lnr_value *value, lnr_value *shape);
+lnr_value *lnr_expand_as_scalar(lnr_expansion *expansion, lnr_value *value);
+
 // Constants: a scalar, and an int64 vector.
 lnr_value *lnr_expand_scalar(lnr_expansion *expansion, lnr_dtype dtype, double number);
 lnr_value *lnr_expand_ints(lnr_expansion *expansion, const int64_t *items, size_t count);

@@ -74,11 +74,6 @@ static lnr_value *modify(lnr_expansion *expansion, const char *name, lnr_value *
     return lnr_expand_cast(expansion, result, precision_of(node));
 }
 
-static lnr_value *reshape(lnr_expansion *expansion, lnr_value *value, lnr_value *shape) {
-    return lnr_expand(expansion, "Reshape", LNR_INPUTS(value, shape),
-                      LNR_WITH(LNR_SET_INT("allowzero", 1)));
-}
-
 static lnr_value *first_sizes(lnr_expansion *expansion, lnr_value *value, int count) {
     return lnr_expand(expansion, "Shape", LNR_INPUTS(value), LNR_WITH(LNR_SET_INT("end", count)));
 }
@@ -94,10 +89,11 @@ static lnr_value *multiply_groups(lnr_expansion *expansion, lnr_value *a, lnr_va
         LNR_EXPAND(expansion, "Mul", group, lnr_expand_size_of(expansion, q, LNR_POSITION_AXIS));
     lnr_value *outer = lnr_expand_join(expansion, first_sizes(expansion, b, 2), rows, 0);
     lnr_value *grouped = lnr_expand_join(expansion, outer, lnr_expand_size_of(expansion, b, 2), 0);
-    lnr_value *product = LNR_EXPAND(expansion, "MatMul", reshape(expansion, a, grouped), b);
+    lnr_value *product =
+        LNR_EXPAND(expansion, "MatMul", lnr_expand_reshape(expansion, a, grouped), b);
     lnr_value *columns = lnr_expand_size_of(expansion, b, 3);
-    return reshape(expansion, product,
-                   lnr_expand_join(expansion, first_sizes(expansion, q, 3), columns, 0));
+    return lnr_expand_reshape(expansion, product,
+                              lnr_expand_join(expansion, first_sizes(expansion, q, 3), columns, 0));
 }
 
 static lnr_value *scale_of(lnr_expansion *expansion, const lnr_attention_parts *parts,

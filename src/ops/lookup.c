@@ -19,10 +19,6 @@ static uint64_t bits_of(const lnr_view *view, int64_t index) {
     return bits;
 }
 
-static bool is_same_string(lnr_string a, lnr_string b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
-
 int64_t *lnr_lookup_slot(const lnr_view *keys, const lnr_view *table, const lnr_view *x,
                          int64_t index) {
     bool is_text = x->dtype == LNR_STRING;
@@ -31,8 +27,9 @@ int64_t *lnr_lookup_slot(const lnr_view *keys, const lnr_view *table, const lnr_
     uint64_t hash = is_text ? lnr_hash(0, text.data, text.size) : lnr_hash(0, &bits, sizeof bits);
     for (;; hash++) {
         int64_t *slot = (int64_t *)table->data + (hash & (uint64_t)(table->shape[0] - 1));
-        if (!*slot || (is_text ? is_same_string(text, ((const lnr_string *)keys->data)[*slot - 1])
-                               : bits == bits_of(keys, *slot - 1))) {
+        if (!*slot ||
+            (is_text ? lnr_same_strings(&text, (const lnr_string *)keys->data + *slot - 1, 1)
+                     : bits == bits_of(keys, *slot - 1))) {
             return slot;
         }
     }

@@ -89,9 +89,7 @@ static void expand_deform_conv(lnr_expansion *expansion) {
     lnr_value *spatial = sizes_of(expansion, offsets, 2, LNR_MAX_RANK);
     lnr_value *shape = lnr_expand(expansion, "Concat", LNR_INPUTS(leading, spatial),
                                   LNR_WITH(LNR_SET_INT("axis", 0)));
-    lnr_expand_give(expansion, 0,
-                    lnr_expand(expansion, "Reshape", LNR_INPUTS(flat, shape),
-                               LNR_WITH(LNR_SET_INT("allowzero", 1))));
+    lnr_expand_give(expansion, 0, lnr_expand_reshape(expansion, flat, shape));
 }
 
 // Col2Im ------------------------------------------------------------------------------------------

@@ -26,15 +26,11 @@ static lnr_value *float_input(lnr_expansion *expansion, int index) {
     return lnr_expand_cast(expansion, input(expansion, index), LNR_FLOAT32);
 }
 
-static lnr_value *as_scalar(lnr_expansion *expansion, lnr_value *value) {
-    return LNR_EXPAND(expansion, "Reshape", value, lnr_expand_ints(expansion, NULL, 0));
-}
-
 // What takes a sum of products to steps of the output.
 static lnr_value *multiplier_of(lnr_expansion *expansion, lnr_value *a_scale, lnr_value *b_scale) {
     lnr_value *both = LNR_EXPAND(expansion, "Mul", a_scale, b_scale);
     return LNR_EXPAND(expansion, "Div", both,
-                      as_scalar(expansion, float_input(expansion, Y_SCALE)));
+                      lnr_expand_as_scalar(expansion, float_input(expansion, Y_SCALE)));
 }
 
 static void give_rounded(lnr_expansion *expansion, lnr_value *steps) {
@@ -78,8 +74,9 @@ static void expand_conv(lnr_expansion *expansion) {
                    LNR_INPUTS(input(expansion, A), input(expansion, B),
                               input(expansion, A_ZERO_POINT), input(expansion, B_ZERO_POINT)),
                    attributes);
-    lnr_value *multiplier = multiplier_of(
-        expansion, as_scalar(expansion, input(expansion, A_SCALE)), input(expansion, B_SCALE));
+    lnr_value *multiplier =
+        multiplier_of(expansion, lnr_expand_as_scalar(expansion, input(expansion, A_SCALE)),
+                      input(expansion, B_SCALE));
     lnr_value *bias = input(expansion, BIAS);
     if (bias) {
         multiplier =
@@ -105,7 +102,7 @@ static lnr_value *lined_up(lnr_expansion *expansion, int index) {
     const lnr_type *type = &input(expansion, index)->type;
     lnr_value *value = float_input(expansion, index);
     if (type->rank == LNR_UNKNOWN_RANK || lnr_type_count(type) == 1) {
-        return as_scalar(expansion, value);
+        return lnr_expand_as_scalar(expansion, value);
     }
     return index < B && type->rank == 1
                ? LNR_EXPAND(expansion, "Unsqueeze", value, LNR_EXPAND_INTS(expansion, 1))
@@ -148,8 +145,7 @@ static void expand_matmul(lnr_expansion *expansion) {
         sums = LNR_EXPAND(expansion, "Unsqueeze", sums, LNR_EXPAND_INTS(expansion, -2));
     }
     lnr_value *steps = LNR_EXPAND(expansion, "Mul", sums, multiplier);
-    give_rounded(expansion, lnr_expand(expansion, "Reshape", LNR_INPUTS(steps, shape),
-                                       LNR_WITH(LNR_SET_INT("allowzero", 1))));
+    give_rounded(expansion, lnr_expand_reshape(expansion, steps, shape));
 }
 
 #define FACTORS                                                                                    \

@@ -182,9 +182,7 @@ static void expand_rotary(lnr_expansion *expansion) {
     }
     // The shape is the input's already, but this says so to the rewrites, and holds a run to it.
     lnr_value *shape = LNR_EXPAND(expansion, "Shape", lnr_node_input(node, 0));
-    lnr_expand_give(expansion, 0,
-                    lnr_expand(expansion, "Reshape", LNR_INPUTS(y, shape),
-                               LNR_WITH(LNR_SET_INT("allowzero", 1))));
+    lnr_expand_give(expansion, 0, lnr_expand_reshape(expansion, y, shape));
 }
 
 #define ROTARY_PARAMETERS                                                                          \

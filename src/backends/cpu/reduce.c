@@ -7,20 +7,9 @@ typedef struct reduction {
     bool averages;
 } reduction;
 
-// A bit for each axis that is reduced.
-static unsigned reduced_axes(const lnr_call *call) {
-    const lnr_view *axes = call->inputs[1];
-    int64_t count = axes ? lnr_view_count(axes) : 0;
-    unsigned mask = count || lnr_node_int(call->node, "noop_with_empty_axes") ? 0 : ~0U;
-    for (int64_t i = 0; i < count; i++) {
-        mask |= 1U << lnr_axis(lnr_load_int(axes->dtype, axes->data, i), call->inputs[0]->rank);
-    }
-    return mask;
-}
-
 static lnr_status *resize(lnr_call *call) {
     const lnr_view *x = call->inputs[0];
-    unsigned mask = reduced_axes(call);
+    unsigned mask = lnr_call_reduced_axes(call);
     int begin = x->rank, end = x->rank;
     for (int axis = x->rank - 1; axis >= 0; axis--) {
         if (mask >> axis & 1 && x->shape[axis] != 1) {

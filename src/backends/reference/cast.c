@@ -6,6 +6,7 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/number.h"
+#include "base/ascii.h"
 #include "format/text_number.h"
 #include "ir/minifloat.h"
 
@@ -39,19 +40,10 @@ static lnr_status *to_string(lnr_heap *heap, lnr_number number, lnr_string *stri
     return lnr_heap_string(heap, text, length, string);
 }
 
-static bool is_space(uint8_t character) {
-    return character == ' ' || (character >= '\t' && character <= '\r');
-}
-
 // Takes off the spaces around a number, and a plus sign.
 static lnr_bytes trim(lnr_string string) {
+    string = lnr_trim(string);
     lnr_bytes text = {(const uint8_t *)string.data, string.size};
-    while (text.size && is_space(text.data[text.size - 1])) {
-        text.size--;
-    }
-    while (text.size && is_space(text.data[0])) {
-        text = (lnr_bytes){text.data + 1, text.size - 1};
-    }
     bool has_plus = text.size > 1 && text.data[0] == '+' && text.data[1] != '-';
     return has_plus ? (lnr_bytes){text.data + 1, text.size - 1} : text;
 }

@@ -53,16 +53,6 @@ typedef struct reduction {
     bool real;                                             // Integers too are taken as floats.
 } reduction;
 
-static unsigned reduced_axes(const lnr_call *call) {
-    const lnr_view *axes = call->inputs[1];
-    int64_t count = axes ? lnr_view_count(axes) : 0;
-    unsigned mask = count > 0 || lnr_node_int(call->node, "noop_with_empty_axes") ? 0 : ~0U;
-    for (int64_t i = 0; i < count; i++) {
-        mask |= 1U << lnr_axis(lnr_view_int(axes, i), call->inputs[0]->rank);
-    }
-    return mask;
-}
-
 // Visits the elements with the axes in `mask` innermost.
 static lnr_walk walk_along(const lnr_view *view, unsigned mask) {
     lnr_view moved = *view;
@@ -79,7 +69,7 @@ static lnr_status *run_reduce(const lnr_call *call) {
     const lnr_view *input = call->inputs[0];
     int64_t results = lnr_view_count(call->outputs[0]);
     int64_t count = lnr_view_count(input) / results;
-    lnr_walk walk = walk_along(input, reduced_axes(call));
+    lnr_walk walk = walk_along(input, lnr_call_reduced_axes(call));
     for (int64_t result = 0; result < results; result++) {
         lnr_number total = how->identity(how->real ? LNR_FLOAT64 : input->dtype);
         for (int64_t i = 0; i < count; i++) {

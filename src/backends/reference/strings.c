@@ -2,6 +2,7 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/walk.h"
+#include "base/ascii.h"
 #include "base/unicode.h"
 #include "format/regex.h"
 #include "ops/lookup.h"
@@ -30,20 +31,6 @@ static lnr_status *run_concat(const lnr_call *call) {
 
 // StringSplit -------------------------------------------------------------------------------------
 
-static bool is_space(char character) {
-    return character == ' ' || (character >= '\t' && character <= '\r');
-}
-
-static lnr_string trim(lnr_string text) {
-    while (text.size && is_space(text.data[0])) {
-        text = (lnr_string){text.data + 1, text.size - 1};
-    }
-    while (text.size && is_space(text.data[text.size - 1])) {
-        text.size--;
-    }
-    return text;
-}
-
 // The length of the text before the first delimiter, or before the first space if that is empty.
 static size_t length_before(lnr_string text, lnr_string delimiter) {
     if (delimiter.size) {
@@ -51,7 +38,7 @@ static size_t length_before(lnr_string text, lnr_string delimiter) {
         return found ? (size_t)(found - text.data) : text.size;
     }
     size_t length = 0;
-    while (length < text.size && !is_space(text.data[length])) {
+    while (length < text.size && !lnr_is_space(text.data[length])) {
         length++;
     }
     return length;
@@ -60,7 +47,7 @@ static size_t length_before(lnr_string text, lnr_string delimiter) {
 // Counts the pieces, and stores them unless `pieces` is NULL. An empty text has none.
 static int64_t split(lnr_string rest, lnr_string delimiter, int64_t most_splits,
                      lnr_string *pieces) {
-    rest = delimiter.size ? rest : trim(rest);
+    rest = delimiter.size ? rest : lnr_trim(rest);
     int64_t count = 0;
     for (bool more = rest.size > 0; more; count++) {
         size_t length = count == most_splits ? rest.size : length_before(rest, delimiter);
@@ -70,7 +57,7 @@ static int64_t split(lnr_string rest, lnr_string delimiter, int64_t most_splits,
         more = length < rest.size;
         length += more ? delimiter.size : 0;
         rest = (lnr_string){rest.data + length, rest.size - length};
-        rest = delimiter.size ? rest : trim(rest);
+        rest = delimiter.size ? rest : lnr_trim(rest);
     }
     return count;
 }

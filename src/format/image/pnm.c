@@ -1,14 +1,11 @@
 // Reads the portable bitmap, greymap and pixmap formats, as text (P1 to P3) or binary (P4 to P6).
 
+#include "base/ascii.h"
 #include "format/image/codec.h"
 
 // Gives -1 at the end.
 static int next_byte(lnr_decoding *decoding) {
     return lnr_decoding_left(decoding) ? decoding->bytes.data[decoding->position++] : -1;
-}
-
-static bool is_digit(int byte) {
-    return byte >= '0' && byte <= '9';
 }
 
 // The next byte that is neither a space nor in a comment.
@@ -25,8 +22,8 @@ static int next_visible(lnr_decoding *decoding) {
 // Takes a number and the byte after it. Gives -1 if there is none, or it is absurdly large.
 static int64_t next_number(lnr_decoding *decoding) {
     int byte = next_visible(decoding);
-    int64_t number = is_digit(byte) ? 0 : -1;
-    for (; is_digit(byte) && number <= INT32_MAX; byte = next_byte(decoding)) {
+    int64_t number = lnr_is_digit(byte) ? 0 : -1;
+    for (; lnr_is_digit(byte) && number <= INT32_MAX; byte = next_byte(decoding)) {
         number = 10 * number + (byte - '0');
     }
     decoding->position -= byte == '#';
