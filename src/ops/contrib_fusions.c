@@ -33,18 +33,25 @@ static void expand_quick_gelu(lnr_expansion *expansion) {
 
 // FusedMatMul -------------------------------------------------------------------------------------
 
+static bool rotates(const lnr_node *node, int index) {
+    return lnr_node_int(node, index ? "transBatchB" : "transBatchA");
+}
+
+static bool swaps(const lnr_node *node, int index) {
+    return lnr_node_int(node, index ? "transB" : "transA");
+}
+
 // Gives the order in which operand 0 or 1 has its axes taken, and returns whether that is a change.
 static bool order_axes(const lnr_node *node, int index, int rank, int64_t *order) {
-    bool rotates = lnr_node_int(node, index ? "transBatchB" : "transBatchA") && rank > 2;
-    bool swaps = lnr_node_int(node, index ? "transB" : "transA") && rank > 1;
+    bool rotated = rotates(node, index) && rank > 2, swapped = swaps(node, index) && rank > 1;
     for (int axis = 0; axis < rank; axis++) {
-        order[axis] = rotates && axis < rank - 1 ? (axis + 1) % (rank - 1) : axis;
+        order[axis] = rotated && axis < rank - 1 ? (axis + 1) % (rank - 1) : axis;
     }
-    if (swaps) {
+    if (swapped) {
         order[rank - 1] = order[rank - 2];
         order[rank - 2] = rank - 1;
     }
-    return rotates || swaps;
+    return rotated || swapped;
 }
 
 static lnr_status *infer_fused_matmul(lnr_infer *infer) {
@@ -62,16 +69,19 @@ static lnr_status *infer_fused_matmul(lnr_infer *infer) {
 }
 
 static lnr_value *reorder(lnr_expansion *expansion, int index) {
-    lnr_value *operand = lnr_node_input(expansion->node, index);
+    const lnr_node *node = expansion->node;
+    lnr_value *operand = lnr_node_input(node, index);
     int rank = operand->type.rank;
     int64_t order[LNR_MAX_RANK];
-    if (!order_axes(expansion->node, index, rank == LNR_UNKNOWN_RANK ? LNR_MAX_RANK : rank,
-                    order)) {
+    if (!order_axes(node, index, rank == LNR_UNKNOWN_RANK ? LNR_MAX_RANK : rank, order)) {
         return operand;
     }
-    if (rank == LNR_UNKNOWN_RANK && !expansion->status) {
-        expansion->status = lnr_fail(
-            LNR_UNSUPPORTED, "\"%s\" is to be transposed, but its rank is unknown", operand->name);
+    if (rank == LNR_UNKNOWN_RANK) { // An equation, unlike a list of axes, serves any rank.
+        const char *equation = !rotates(node, index) ? "...ij->...ji"
+                               : swaps(node, index)  ? "i...j->...ji"
+                                                     : "i...j->...ij";
+        return lnr_expand(expansion, "Einsum", LNR_INPUTS(operand),
+                          LNR_WITH(LNR_SET_STRING("equation", equation)));
     }
     return lnr_expand(expansion, "Transpose", LNR_INPUTS(operand),
                       LNR_WITH({"perm", LNR_ATTRIBUTE_INTS, rank, .integers = order}));

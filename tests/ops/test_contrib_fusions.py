@@ -42,7 +42,7 @@ def test_fused_matmul(flips):
     inputs = [stored(normal(2, 3, 4, 5), *flips[:2]), stored(normal(2, 3, 5, 6), *flips[2:])]
     attributes = dict(zip(["transA", "transBatchA", "transB", "transBatchB"], flips, strict=True))
     node = contrib("FusedMatMul", inputs, alpha=0.5, **attributes)
-    node.check(node.by_onnx_runtime())
+    check(node)
 
 
 def test_fused_matmul_of_a_vector():
