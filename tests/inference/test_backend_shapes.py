@@ -1,5 +1,6 @@
 """The onnx package's backend tests, with less and less declared of their inputs."""
 
+import numpy as np
 import onnx
 import pytest
 
@@ -17,22 +18,31 @@ CASES = [
 
 def declare(case, arrays, unknown, constants):
     """Give a model that leaves `unknown` open, its feeds, and the value of each named size."""
-    model = onnx.ModelProto()
-    model.CopyFrom(case.model)
-    names = [value.name for value in backend_cases.inputs_of(model)]
-    fed = 1 if constants else len(names)
-    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, arrays[fed:], names[fed:]))
-    feeds, sizes = dict(zip(names[:fed], arrays[:fed], strict=True)), {}
+    model = onnx.load_from_string(case.model_bytes)
+    feeds, sizes = {}, {}
     del model.graph.input[:]
-    for index, (name, array) in enumerate(feeds.items()):
-        shape = {f"size_{index}_{axis}": size for axis, size in enumerate(array.shape)}
-        sizes.update(shape)
-        dtype = 0 if unknown == "types" else onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
-        port = onnx.helper.make_tensor_value_info(
-            name, dtype, None if unknown == "ranks" else shape
-        )
+    ports = backend_cases.inputs_of(case.model)
+    for index, (port, array) in enumerate(zip(ports, arrays, strict=True)):
+        if port.type.HasField("tensor_type"):  # A container stays as it was declared.
+            if constants and index > 0:
+                model.graph.initializer.append(onnx.numpy_helper.from_array(array, port.name))
+                continue
+            shape = {f"size_{index}_{axis}": size for axis, size in enumerate(array.shape)}
+            sizes.update(shape)
+            dtype = 0 if unknown == "types" else port.type.tensor_type.elem_type
+            port = onnx.helper.make_tensor_value_info(
+                port.name, dtype, None if unknown == "ranks" else shape
+            )
         model.graph.input.append(port)
+        feeds[port.name] = array
     return model, feeds, sizes
+
+
+def shape_of(result):
+    """An array's shape, those of a sequence's items, or None for an empty optional."""
+    if isinstance(result, list):
+        return list(map(shape_of, result))
+    return None if result is None else result.shape
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -50,8 +60,11 @@ def test_what_is_inferred_is_what_a_run_gives(case):
             model, feeds, sizes = declare(case, arrays, unknown, constants)
             graph = lanner.Graph.load(model.SerializeToString())
             for value in computed_values(graph):
-                assert agrees(value, actual[value.name], sizes), (unknown, constants, value)
+                if isinstance(actual[value.name], np.ndarray):
+                    assert agrees(value, actual[value.name], sizes), (unknown, constants, value)
+                else:
+                    assert value.dtype is None, (unknown, constants, value)
             if unknown != "types":
                 outputs = support.session(model).run(None, feeds)
                 for value, array in zip(graph.outputs, outputs, strict=True):
-                    assert array.shape == actual[value.name].shape
+                    assert shape_of(array) == shape_of(actual[value.name])
