@@ -4,7 +4,7 @@
 // subgraph captures moves into it, where it can be folded and packed, and its other inputs take the
 // types of what they are given. Two things could make those too narrow, and trials on a copy find
 // both: a state whose shape changes from one iteration to the next, and a branch that is wrong for
-// shapes with which it is never taken.
+// shapes or constants with which it is never taken.
 
 #include "base/memory.h"
 #include "ir/copy.h"
@@ -46,17 +46,23 @@ static bool take_known_branch(lnr_editor *editor, lnr_node *node) {
 
 // Constants ---------------------------------------------------------------------------------------
 
-// The outer graph may let go of elements that it owns, so those are moved, or else copied.
-static lnr_status *hand_down(lnr_value *outer, lnr_value *inner) {
+// A file should hold large weights once, however many subgraphs read them.
+static bool sinks(const lnr_editor *editor, const lnr_value *outer) {
+    return outer->constant && (!editor->for_saving || outer->type.data);
+}
+
+// The outer graph may let go of elements that it owns, so those are moved, or else copied. A trial
+// is over before then, and only borrows them.
+static lnr_status *hand_down(lnr_value *outer, lnr_value *inner, bool for_trial) {
     lnr_tensor *source = outer->constant, *tensor = lnr_graph_add_tensor(inner->graph);
     if (!tensor) {
         return lnr_out_of_memory();
     }
-    *tensor = (lnr_tensor){source->view, source->storage};
-    if (source->storage == LNR_OWNED && outer->use_count == 1) {
+    *tensor = (lnr_tensor){source->view, for_trial ? LNR_BORROWED : source->storage};
+    if (tensor->storage == LNR_OWNED && outer->use_count == 1) {
         tensor->pointees = source->pointees;
         *source = (lnr_tensor){0};
-    } else if (source->storage == LNR_OWNED) {
+    } else if (tensor->storage == LNR_OWNED) {
         tensor->storage = LNR_BORROWED;
         LNR_TRY(lnr_tensor_own(tensor));
     }
@@ -68,28 +74,38 @@ static lnr_status *hand_down(lnr_value *outer, lnr_value *inner) {
     return NULL;
 }
 
-static void sink_constants(lnr_editor *editor, lnr_node *node, lnr_graph *subgraph) {
-    int first = lnr_node_first_capture(node, subgraph), count = subgraph->capture_count, kept = 0;
-    lnr_port *ports = subgraph->inputs + subgraph->input_count - count;
-    for (int i = 0; first + i < node->input_count; i++) {
+// Turns each input of `inner` that captures a constant into one. `inner` is the node's `subgraph`,
+// or a copy of it for a trial.
+static void fill_captures(lnr_editor *editor, const lnr_node *node, const lnr_graph *subgraph,
+                          lnr_graph *inner) {
+    int first = lnr_node_first_capture(node, subgraph), count = inner->capture_count, kept = 0;
+    lnr_port *ports = inner->inputs + inner->input_count - count;
+    for (int i = 0; i < count; i++) {
         lnr_value *outer = lnr_node_input(node, first + i);
-        // A file should hold large weights once, however many subgraphs read them.
-        if (i < count && outer->constant && (!editor->for_saving || outer->type.data)) {
-            lnr_edit_check(editor, hand_down(outer, ports[i].input));
-            lnr_edit_clear_input(editor, node, first + i);
-            continue;
+        if (sinks(editor, outer)) {
+            lnr_edit_check(editor, hand_down(outer, ports[i].input, inner != subgraph));
+        } else {
+            ports[kept++] = ports[i];
         }
-        if (i < count) {
-            ports[kept] = ports[i];
-        }
-        lnr_node_set_input(node, first + i, NULL);
-        lnr_node_set_input(node, first + kept++, outer);
     }
-    int sunk = node->input_count - first - kept;
-    node->input_count -= sunk;
-    node->capture_count -= sunk;
-    subgraph->input_count -= sunk;
-    subgraph->capture_count -= sunk;
+    inner->input_count -= count - kept;
+    inner->capture_count = kept;
+}
+
+static void sink_constants(lnr_editor *editor, lnr_node *node, lnr_graph *subgraph) {
+    int kept = lnr_node_first_capture(node, subgraph), end = kept + subgraph->capture_count;
+    fill_captures(editor, node, subgraph, subgraph);
+    for (int i = kept; i < node->input_count; i++) {
+        lnr_value *outer = lnr_node_input(node, i);
+        if (i < end && sinks(editor, outer)) {
+            lnr_edit_clear_input(editor, node, i);
+        } else {
+            lnr_node_set_input(node, i, NULL);
+            lnr_node_set_input(node, kept++, outer);
+        }
+    }
+    node->capture_count -= node->input_count - kept;
+    node->input_count = kept;
 }
 
 // Types -------------------------------------------------------------------------------------------
@@ -139,46 +155,62 @@ static bool widen(lnr_port *port, const lnr_type *next) {
 
 // NOLINTBEGIN(misc-no-recursion): the reader bounds the nesting.
 
-// Imports a copy, and widens the states' ports by what that shows. Returns whether they all held.
-static bool try_types(lnr_editor *editor, const lnr_control *control, lnr_graph *subgraph) {
-    lnr_graph *copy;
+typedef enum verdict { HELD, WIDENED, REFUSED } verdict;
+
+// Imports a copy, and widens the states' ports by what that shows.
+static verdict try_types(lnr_editor *editor, const lnr_node *node, const lnr_control *control,
+                         lnr_graph *subgraph) {
+    lnr_graph *copy = NULL;
     if (!lnr_edit_check(editor, lnr_graph_copy(subgraph, &copy))) {
-        return true;
+        lnr_graph_free(copy); // The failure may be an earlier one.
+        return HELD;
     }
+    fill_captures(editor, node, subgraph, copy);
     lnr_status *status = lnr_passes_run_within(editor, copy, true);
-    bool held = true;
+    verdict result = status ? REFUSED : HELD;
     for (int i = 0; !status && i < control->states; i++) {
         const lnr_value *next = copy->outputs[control->conditions + i].output.value;
-        held &= !widen(&subgraph->inputs[control->counters + i], &next->type);
+        result = widen(&subgraph->inputs[control->counters + i], &next->type) ? WIDENED : result;
     }
     lnr_graph_free(copy);
     if (lnr_status_code(status) == LNR_OUT_OF_MEMORY) {
         lnr_edit_check(editor, status);
-    } else if (status) {
+    } else {
         lnr_status_free(status);
-        forget_shapes(subgraph->inputs + control->counters,
-                      subgraph->input_count - control->counters);
     }
-    return held;
+    return result;
+}
+
+// Leaves the ports with what holds whenever the subgraph runs. Returns whether it can also be told
+// the constants that it captures.
+static bool settle_types(lnr_editor *editor, const lnr_node *node, const lnr_control *control,
+                         lnr_graph *subgraph) {
+    lnr_port *operands = subgraph->inputs + control->counters;
+    int operand_count = subgraph->input_count - control->counters;
+    if (editor->depth >= DEEPEST_TRIAL) {
+        forget_shapes(operands, operand_count);
+        return true;
+    }
+    verdict result = WIDENED;
+    for (int i = 0; result == WIDENED && i < MOST_TRIALS; i++) {
+        result = try_types(editor, node, control, subgraph);
+    }
+    if (result != HELD) {
+        forget_shapes(operands, result == REFUSED ? operand_count : control->states);
+    }
+    return result != REFUSED || try_types(editor, node, control, subgraph) != REFUSED;
 }
 
 static void import_subgraph(lnr_editor *editor, lnr_node *node, const lnr_control *control,
                             const lnr_attribute *attribute) {
     lnr_graph *subgraph = attribute->graph;
     lnr_graph_drop_unused_initializers(subgraph);
-    sink_constants(editor, node, subgraph);
     if (!lnr_edit_check(editor,
                         lnr_node_blame(node, assume_first_iteration(node, control, subgraph)))) {
         return;
     }
-    bool settled = false;
-    for (int i = 0; !settled && i < MOST_TRIALS && editor->depth < DEEPEST_TRIAL; i++) {
-        settled = try_types(editor, control, subgraph);
-    }
-    if (!settled) {
-        int count = editor->depth < DEEPEST_TRIAL ? control->states
-                                                  : subgraph->input_count - control->counters;
-        forget_shapes(subgraph->inputs + control->counters, count);
+    if (settle_types(editor, node, control, subgraph)) {
+        sink_constants(editor, node, subgraph);
     }
     if (!editor->status) {
         lnr_status *status = lnr_passes_run_within(editor, subgraph, editor->on_trial);

@@ -93,14 +93,16 @@ def test_a_known_condition_leaves_only_its_branch(size, level):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_a_branch_that_is_wrong_for_its_shapes_fails_only_when_taken(level):
+@pytest.mark.parametrize("operand", ["x", "w"])
+def test_a_branch_that_is_wrong_for_its_shapes_fails_only_when_taken(operand, level):
     model = support.build(
-        """(bool c, float[2, 3] x) => (float[] y) {
+        f"""(bool c, float[2, 3] x) => (float[] y) {{
             y = If(c) <
-                then_branch = a () => (float[] p) { p = Squeeze(x, one) },
-                else_branch = b () => (float[] p) { p = Neg(x) }>
-        }""",
+                then_branch = a () => (float[] p) {{ p = Squeeze({operand}, one) }},
+                else_branch = b () => (float[] p) {{ p = Neg(x) }}>
+        }}""",
         one=[1],
+        w=floats(2, 3),
     )
     session, x = support.session(model, optimize=level), floats(2, 3)
     with pytest.raises(lanner.InvalidArgument, match=r'\(If\): node "p" \(Squeeze\)'):
