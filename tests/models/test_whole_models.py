@@ -74,6 +74,21 @@ def test_outputs_agree(row):
     check(ensure_model(row.model), [row.workload, *others], row.compare)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "row",
+    [row for row in select_rows([WIDE.name]) if row.name in ("piper", "silero", "pipeline")],
+    ids=lambda row: row.name,
+)
+def test_a_simplified_model_gives_the_same_on_onnxruntime(row, tmp_path):
+    original, simplified = ensure_model(row.model), tmp_path / "simplified.onnx"
+    lanner.Graph.load(original).simplify().save(simplified)
+    onnx.checker.check_model(simplified, full_check=True)
+    actual, expected = (run(onnxruntime, path, row.workload) for path in (simplified, original))
+    error = max(itertools.starmap(row.compare, zip(actual, expected, strict=True)))
+    assert error <= TRAINED_TOLERANCE
+
+
 @pytest.mark.heavy
 def test_kokoro_on_either_side_of_its_phases(tmp_path):
     """Kokoro takes the phases of nearly silent bands, which rounding decides, so the bound on its
