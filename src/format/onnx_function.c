@@ -225,10 +225,8 @@ static lnr_status *inline_within(inliner *state, lnr_node *node, int depth) {
         lnr_free((void *)actuals);
         return status;
     }
-    for (int i = 0; i < node->attribute_count; i++) {
-        const lnr_attribute *each = &node->attributes[i];
-        LNR_TRY(each->kind == LNR_ATTRIBUTE_GRAPH ? inline_calls(state, each->graph, depth + 1)
-                                                  : NULL);
+    LNR_EACH_SUBGRAPH (each, node) {
+        LNR_TRY(inline_calls(state, each->graph, depth + 1));
     }
     return NULL;
 }

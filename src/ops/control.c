@@ -54,9 +54,8 @@ lnr_status *lnr_control_of(const lnr_node *node, lnr_control *control) {
             return lnr_refuse("input %d is missing", i);
         }
     }
-    for (int i = 0; i < node->attribute_count; i++) {
-        const lnr_attribute *attribute = &node->attributes[i];
-        LNR_TRY(attribute->kind == LNR_ATTRIBUTE_GRAPH ? check_ports(attribute, control) : NULL);
+    LNR_EACH_SUBGRAPH (each, node) {
+        LNR_TRY(check_ports(each, control));
     }
     return NULL;
 }

@@ -25,10 +25,8 @@ typedef lnr_status *visitor(const lnr_node *node, survey *missing);
 static lnr_status *visit_all(const lnr_graph *graph, visitor *visit, survey *missing) {
     LNR_EACH_NODE (node, graph) {
         LNR_TRY(visit(node, missing));
-        for (int i = 0; i < node->attribute_count; i++) {
-            const lnr_attribute *each = &node->attributes[i];
-            LNR_TRY(each->kind == LNR_ATTRIBUTE_GRAPH ? visit_all(each->graph, visit, missing)
-                                                      : NULL);
+        LNR_EACH_SUBGRAPH (each, node) {
+            LNR_TRY(visit_all(each->graph, visit, missing));
         }
     }
     return NULL;

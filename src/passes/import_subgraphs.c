@@ -225,9 +225,9 @@ void lnr_import_subgraphs(lnr_editor *editor, lnr_node *node) {
         (lnr_node_is(node, "If") && take_known_branch(editor, node))) {
         return;
     }
-    for (int i = 0; i < node->attribute_count && !editor->status; i++) {
-        if (node->attributes[i].kind == LNR_ATTRIBUTE_GRAPH) {
-            import_subgraph(editor, node, &control, &node->attributes[i]);
+    LNR_EACH_SUBGRAPH (each, node) {
+        if (!editor->status) {
+            import_subgraph(editor, node, &control, each);
         }
     }
 }

@@ -19,14 +19,11 @@ static lnr_status *build_all(lnr_preparation *preparation, bodies *built) {
     const lnr_node *node = preparation->node;
     LNR_TRY(lnr_control_of(node, &built->control));
     body *next = built->each;
-    for (const lnr_attribute *each = node->attributes;
-         each < node->attributes + node->attribute_count; each++) {
-        if (each->kind == LNR_ATTRIBUTE_GRAPH) {
-            next->first_capture = lnr_node_first_capture(node, each->graph);
-            LNR_TRY(lnr_status_within(lnr_program_build(&next++->program, each->graph,
-                                                        preparation->backend, preparation->threads),
-                                      "%s", each->name));
-        }
+    LNR_EACH_SUBGRAPH (each, node) {
+        next->first_capture = lnr_node_first_capture(node, each->graph);
+        lnr_status *status = lnr_program_build(&next++->program, each->graph, preparation->backend,
+                                               preparation->threads);
+        LNR_TRY(lnr_status_within(status, "%s", each->name));
     }
     return NULL;
 }

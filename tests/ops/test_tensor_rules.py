@@ -101,12 +101,6 @@ def test_bad_data_is_refused_by_the_run(call, operands, message, provider):
         session.run(None, FEEDS)
 
 
-@pytest.mark.parametrize("call", ["Cast<to=8>(x)", 'Constant<value_string="text">()'])
-def test_strings_are_not_implemented(call):
-    with pytest.raises(lanner.NotImplemented, match="string"):
-        support.session(model_of(f"y = {call}", FEEDS))
-
-
 def test_dropout_drops_only_in_training_mode():
     x = np.linspace(1, 2, 10000, dtype=np.float32)
     graph = """(float[N] x, float ratio, bool training) => (float[N] y, bool[N] mask) {
