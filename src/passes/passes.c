@@ -25,6 +25,7 @@ static const pass passes[] = {
     // What exporters spell out is recognised before any of its parts can be fused elsewhere.
     {"recognize_norm", LNR_OPTIMIZE_ALL, lnr_recognize_norm},
     {"recognize_softmax", LNR_OPTIMIZE_ALL, lnr_recognize_softmax},
+    {"recognize_attention", LNR_OPTIMIZE_ALL, lnr_recognize_attention},
     {"recognize_activation", LNR_OPTIMIZE_ALL, lnr_recognize_activation},
     {"lower_batch_norm", LNR_OPTIMIZE_ALL, lnr_lower_batch_norm},
     {"fuse_pad", LNR_OPTIMIZE_ALL, lnr_fuse_pad},

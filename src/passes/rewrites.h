@@ -40,6 +40,7 @@ lnr_rewrite lnr_lower_integer_product;
 
 lnr_rewrite lnr_recognize_norm;
 lnr_rewrite lnr_recognize_softmax;
+lnr_rewrite lnr_recognize_attention;
 lnr_rewrite lnr_recognize_activation;
 lnr_rewrite lnr_lower_batch_norm;
 lnr_rewrite lnr_lower_foldable_batch_norm;

@@ -28,7 +28,7 @@ typedef struct lnr_strip {
     int64_t b_stride;
     float *c;
     int64_t c_stride;
-    bool accumulate;          // The sums start from what is in C.
+    bool accumulate;          // What is in C is added to the sums.
     const lnr_finish *finish; // Only here may it be NULL, to store the sums as they are.
     uintptr_t upcoming;       // Memory to bring into the cache meanwhile,
     int64_t upcoming_bytes;   // usually the next strip's B.

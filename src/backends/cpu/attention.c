@@ -16,7 +16,7 @@ enum {
     MOST_ROWS = 48,      // In a block. It does not depend on the threads, so results do not either.
     FEW_FOR_KEYS = 4,    // Up to this many rows do not pay for packing K,
     FEW_FOR_VALUES = 12, // and up to this many not for packing V.
-    KEYS_AT_ONCE = 256,  // In the product with V, so that a panel of it stays in the level 1 cache.
+    KEYS_AT_ONCE = 64,   // In the product with V: a panel stays in level 1, and sums stay short.
     LINE = 16,           // The floats in a cache line.
 };
 

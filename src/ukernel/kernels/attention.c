@@ -2,8 +2,8 @@
 
 #include "ukernel/vector_math.h"
 
-// A long sum goes in pieces, because a float stops growing once its terms are 2^24 times smaller.
-enum { PIECE = 4096 };
+// A long sum goes in pieces, because the roundings of nearly equal terms all lean one way.
+enum { PIECE = 256 };
 
 // Gives the largest score. That may pass over a NaN, which spoils the total all the same.
 LNR_INLINE float score(const lnr_scoring *scoring, bool capped, bool biased, float *x,
