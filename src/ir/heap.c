@@ -49,6 +49,17 @@ lnr_status *lnr_heap_copy(lnr_heap *heap, const lnr_view *view, lnr_tensor **ite
     return NULL;
 }
 
+lnr_status *lnr_heap_block(lnr_heap *heap, int64_t size, void **block) {
+    heap_item *made = lnr_allocate(sizeof *made + (size_t)size);
+    if (!made) {
+        return lnr_out_of_memory();
+    }
+    made->older = heap->blocks;
+    heap->blocks = made;
+    *block = made->elements;
+    return NULL;
+}
+
 // Returns false when memory runs out.
 // NOLINTNEXTLINE(misc-no-recursion): items are nested no deeper than `lnr_contents` allows.
 static bool mark(lnr_map *reached, const lnr_view *view) {
@@ -90,6 +101,10 @@ void lnr_heap_collect(lnr_heap *heap, const heap_item *boundary, const lnr_view 
 
 void lnr_heap_release(lnr_heap *heap) {
     sweep(heap, NULL, &(lnr_map){0});
+    for (heap_item *block = heap->blocks, *older; block; block = older) {
+        older = block->older;
+        lnr_free(block);
+    }
     lnr_arena_release(&heap->characters);
     *heap = (lnr_heap){0};
 }

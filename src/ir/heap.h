@@ -11,7 +11,7 @@
 // All zeros is an empty heap.
 typedef struct lnr_heap {
     lnr_arena characters;
-    struct lnr_heap_item *newest;
+    struct lnr_heap_item *newest, *blocks;
     int64_t bytes; // In the items.
 } lnr_heap;
 
@@ -26,6 +26,9 @@ LNR_MUST_USE lnr_status *lnr_heap_tensor(lnr_heap *heap, lnr_dtype dtype, int ra
 
 // Makes an item from a copy of a view's elements.
 LNR_MUST_USE lnr_status *lnr_heap_copy(lnr_heap *heap, const lnr_view *view, lnr_tensor **item);
+
+// Gives memory with unspecified content, for items that are made in bulk. It is never swept.
+LNR_MUST_USE lnr_status *lnr_heap_block(lnr_heap *heap, int64_t size, void **block);
 
 // Frees the items that were made after `boundary` was the newest, and that no root leads to.
 void lnr_heap_collect(lnr_heap *heap, const struct lnr_heap_item *boundary, const lnr_view *roots,

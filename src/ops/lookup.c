@@ -2,6 +2,7 @@
 
 #include "ops/lookup.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "ops/families.h"
@@ -38,6 +39,19 @@ int64_t *lnr_lookup_slot(const lnr_view *keys, const lnr_view *table, const lnr_
 int64_t lnr_lookup(const lnr_view *keys, const lnr_view *table, const lnr_view *x, int64_t index) {
     int64_t found = *lnr_lookup_slot(keys, table, x, index);
     return found ? found - 1 : keys->shape[0];
+}
+
+lnr_status *lnr_lookup_refuse(const lnr_view *x, int64_t index) {
+    lnr_phrase found = {0};
+    if (x->dtype == LNR_STRING) {
+        lnr_string text = ((const lnr_string *)x->data)[index];
+        lnr_phrase_append(&found, "\"%.*s\"", (int)lnr_min((int64_t)text.size, 100),
+                          text.size ? text.data : "");
+    } else {
+        lnr_phrase_append(&found, "%" PRId64, lnr_load_int(x->dtype, x->data, index));
+    }
+    return lnr_fail(LNR_INVALID_ARGUMENT, "X holds %s, which is not one of the categories",
+                    found.text);
 }
 
 lnr_value *lnr_expand_empty_table(lnr_expansion *expansion, int64_t count) {

@@ -15,6 +15,9 @@ lnr_value *lnr_expand_table(lnr_expansion *expansion, const lnr_value *keys);
 // is not there, it is the number of keys.
 int64_t lnr_lookup(const lnr_view *keys, const lnr_view *table, const lnr_view *x, int64_t index);
 
+// The status for an element that had to be there, and is not.
+LNR_MUST_USE lnr_status *lnr_lookup_refuse(const lnr_view *x, int64_t index);
+
 // Adds the node that gives that position for every element of `x`.
 lnr_value *lnr_expand_find(lnr_expansion *expansion, lnr_value *x, lnr_value *keys);
 

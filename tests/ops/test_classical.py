@@ -115,6 +115,9 @@ def test_categories():
         check_with_onnxruntime("CategoryMapper", x, cats_strings=known, cats_int64s=[9, 3, 5, 1])
         check_with_onnxruntime("LabelEncoder", x, version=1, classes_strings=known)
     check_with_onnxruntime("OneHotEncoder", words, cats_strings=known)
+    alike = strings(["axb", "ayb", "azb", "ayb", "axb", ""])
+    check_with_onnxruntime("OneHotEncoder", alike, cats_strings=["q", "ayb", "axb"])
+    check_with_onnxruntime("OneHotEncoder", alike, cats_strings=["axb", "ayb", "axb"])
     check_with_onnxruntime("ArrayFeatureExtractor", words, i64([1, 1]))
 
 

@@ -27,6 +27,7 @@ extern const lnr_kernel lnr_cpu_gather_kernels[];
 extern const lnr_kernel lnr_cpu_pad_kernels[];
 extern const lnr_kernel lnr_cpu_resize_kernels[];
 extern const lnr_kernel lnr_cpu_move_kernels[];
+extern const lnr_kernel lnr_cpu_category_kernels[];
 extern const lnr_kernel lnr_cpu_attention_kernels[];
 
 // The first kernel that takes a node gets it, so the general convolution follows the special ones.
@@ -54,6 +55,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_pad_kernels,
     lnr_cpu_resize_kernels,
     lnr_cpu_move_kernels,
+    lnr_cpu_category_kernels,
     lnr_cpu_attention_kernels,
     NULL,
 };

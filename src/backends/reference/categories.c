@@ -20,19 +20,6 @@ static lnr_status *run_find(const lnr_call *call) {
     return NULL;
 }
 
-static lnr_status *unknown_category(const lnr_view *x, int64_t index) {
-    lnr_phrase found = {0};
-    if (x->dtype == LNR_STRING) {
-        lnr_string text = ((const lnr_string *)x->data)[index];
-        lnr_phrase_append(&found, "\"%.*s\"", (int)lnr_min((int64_t)text.size, 100),
-                          text.size ? text.data : "");
-    } else {
-        lnr_phrase_append(&found, "%" PRId64, lnr_load_int(x->dtype, x->data, index));
-    }
-    return lnr_fail(LNR_INVALID_ARGUMENT, "X holds %s, which is not one of the categories",
-                    found.text);
-}
-
 static lnr_status *run_indicate(const lnr_call *call) {
     const lnr_view *x = call->inputs[0];
     int64_t depth = call->inputs[1]->shape[0];
@@ -43,7 +30,7 @@ static lnr_status *run_indicate(const lnr_call *call) {
         if (position < depth) {
             y[i * depth + position] = 1;
         } else if (!allows_unknown) {
-            return unknown_category(x, i);
+            return lnr_lookup_refuse(x, i);
         }
     }
     return NULL;
