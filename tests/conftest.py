@@ -1,6 +1,7 @@
 """Settings for all the Python tests."""
 
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,3 +20,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("lanner")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skip a test that needs an optional library which the build left out. CI requires them all."""
+    try:
+        return (yield)
+    except Exception as error:
+        left_out = re.search("it needs .*, which this build of Lanner was made without", str(error))
+        if left_out and os.environ.get("LANNER_LIBRARIES") != "ON":
+            pytest.skip(left_out[0])
+        raise

@@ -74,6 +74,8 @@ static lnr_status *add_node(lnr_builder *builder, const lnr_op *op, lnr_value *c
     }
     node->name = "";
     node->origin = op->name;
+    const char *dot = strrchr(op->name, '.');
+    node->domain = dot ? lnr_arena_string(&graph->arena, op->name, (size_t)(dot - op->name)) : NULL;
     node->opset = op->until ? op->until : (int)lnr_max(op->since, LNR_BUILDER_OPSET);
     for (int i = 0; i < input_count; i++) {
         lnr_node_set_input(node, i, inputs[i]);

@@ -37,6 +37,44 @@ int64_t lnr_onnx_ir_version(const lnr_graph *graph) {
                : lnr_max(graph->ir_version, lnr_onnx_ir_version_for(graph->opset));
 }
 
+static void put_import(lnr_writer *model, const char *domain, int64_t version) {
+    size_t start = model->size;
+    lnr_write_string(model, ONNX_OPSET_DOMAIN, domain);
+    lnr_write_number(model, ONNX_OPSET_VERSION, (uint64_t)version);
+    lnr_write_enclose(model, ONNX_MODEL_OPSET_IMPORT, start);
+}
+
+static bool imports(lnr_message model, const char *domain) {
+    for (lnr_field field; lnr_message_seek(&model, ONNX_MODEL_OPSET_IMPORT, &field);) {
+        if (lnr_bytes_are(lnr_onnx_string(field.content, ONNX_OPSET_DOMAIN), domain)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Imports the other domains of the operator table, where nodes that were added in code need them.
+// Version 5 of ai.onnx.ml has TreeEnsemble in the place of the two older operators for trees.
+static void put_other_imports(lnr_writer *model, const lnr_graph *graph, lnr_message extras) {
+    static const struct {
+        const char *name;
+        int64_t version;
+    } domains[] = {{"ai.onnx.ml", 4}, {"com.microsoft", 1}};
+
+    for (size_t i = 0; i < LNR_COUNT(domains); i++) {
+        int64_t version = 0;
+        LNR_EACH_NODE (node, graph) {
+            if (node->domain && strcmp(node->domain, domains[i].name) == 0) {
+                version = lnr_max(version, domains[i].version +
+                                               lnr_node_is(node, "ai.onnx.ml.TreeEnsemble"));
+            }
+        }
+        if (version && !imports(extras, domains[i].name)) {
+            put_import(model, domains[i].name, version);
+        }
+    }
+}
+
 static void put_header(lnr_onnx_output *output, const lnr_graph *graph) {
     lnr_writer *model = &output->model;
     lnr_write_number(model, ONNX_MODEL_IR_VERSION, (uint64_t)output->ir_version);
@@ -46,12 +84,10 @@ static void put_header(lnr_onnx_output *output, const lnr_graph *graph) {
     }
     bool new_opset = graph->opset != loaded_opset(graph);
     if (new_opset) {
-        size_t start = model->size;
-        lnr_write_string(model, ONNX_OPSET_DOMAIN, "");
-        lnr_write_number(model, ONNX_OPSET_VERSION, (uint64_t)graph->opset);
-        lnr_write_enclose(model, ONNX_MODEL_OPSET_IMPORT, start);
+        put_import(model, "", graph->opset);
     }
     lnr_message extras = lnr_onnx_extras(output, graph->model_extras);
+    put_other_imports(model, graph, extras);
     for (lnr_field field; lnr_message_next(&extras, &field);) {
         if (!new_opset || !imports_standard(&field)) {
             lnr_write_field(model, &field);
@@ -71,8 +107,7 @@ static size_t encode(lnr_onnx_output *output, const lnr_graph *graph) {
     return lnr_writer_length(&output->model);
 }
 
-// The data file
-// ------------------------------------------------------------------------------------
+// The data file -----------------------------------------------------------------------------------
 
 static bool contains(lnr_bytes whole, lnr_bytes part) {
     for (size_t i = 0; i + part.size <= whole.size; i++) {

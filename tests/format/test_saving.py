@@ -268,3 +268,15 @@ def test_past_two_gigabytes_the_weights_go_beside_the_model(path):
     np.testing.assert_array_equal(run_elsewhere(path, feeds), expected)
     np.testing.assert_array_equal(support.session(path).run(None, feeds), expected)
     data.unlink()  # Pytest keeps the folders of its last runs.
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "onnxtxt"])
+def test_built_nodes_of_other_domains_get_their_imports(tmp_path, suffix):
+    g, path = lanner.Graph(), tmp_path / f"model.{suffix}"
+    x = g.input("x", "float32", [3])
+    g.output(g.op("ai.onnx.ml.Binarizer", g.op("com.microsoft.QuickGelu", x), threshold=0.5), "y")
+    g.save(path)
+    model = onnx.parser.parse_model(path.read_text()) if suffix == "onnxtxt" else onnx.load(path)
+    onnx.checker.check_model(model)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    assert session.run(None, {"x": np.float32([-1, 0.6, 2])})[0].tolist() == [0, 0, 1]

@@ -79,10 +79,7 @@ def is_legal(model):
 def test_every_legal_type_is_taken(operator):
     case = templates()[operator]
     node = case.model.graph.node[0]
-    try:
-        support.session(case.model_bytes)
-    except lanner.NotImplemented as error:
-        pytest.skip(str(error))  # The backend tests answer for what is missing.
+    support.session(case.model_bytes)
     schema, faults = schema_of(node), []
     formals = [schema.inputs[min(i, len(schema.inputs) - 1)] for i in range(len(node.input))]
     for constraint in schema.type_constraints:
