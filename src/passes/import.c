@@ -126,8 +126,8 @@ static lnr_node *import_node(lnr_editor *editor, lnr_node *node, lnr_rewrite *si
         lnr_edit_check(editor, lnr_node_upgrade(node));
         return first_after(editor->graph, previous);
     }
-    if (lnr_edit_check(editor, lnr_node_blame(node, lnr_node_check(node))) &&
-        node->op->flags & LNR_CONTROL) {
+    node->op = lnr_node_find_op(node);
+    if (node->op && node->op->flags & LNR_CONTROL) {
         lnr_import_subgraphs(editor, node);
     }
     if (!node->removed && !editor->status && lnr_edit_check(editor, lnr_node_infer(node))) {

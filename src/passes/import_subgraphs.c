@@ -221,7 +221,8 @@ static void import_subgraph(lnr_editor *editor, lnr_node *node, const lnr_contro
 
 void lnr_import_subgraphs(lnr_editor *editor, lnr_node *node) {
     lnr_control control = {0};
-    if (!lnr_edit_check(editor, lnr_node_blame(node, lnr_control_of(node, &control))) ||
+    if (!lnr_edit_check(editor, lnr_node_blame(node, lnr_node_check(node))) ||
+        !lnr_edit_check(editor, lnr_node_blame(node, lnr_control_of(node, &control))) ||
         (lnr_node_is(node, "If") && take_known_branch(editor, node))) {
         return;
     }

@@ -18,7 +18,7 @@ LNR_MUST_USE lnr_status *lnr_check_support(const lnr_graph *graph);
 // Upgrades and infers every node, and shows each to `simplify`, if any, before the next is begun.
 void lnr_import(lnr_editor *editor, lnr_rewrite *simplify);
 
-// For a checked node of control flow, which it may replace by nodes that are yet to be imported.
+// For an upgraded node of control flow, which it may replace by nodes that are yet to be imported.
 lnr_rewrite lnr_import_subgraphs;
 
 // Does to a subgraph what `outer` does to its graph, or on trial only imports it.

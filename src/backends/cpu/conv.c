@@ -14,11 +14,6 @@ typedef struct plan {
     int64_t staged_at, packed_at; // In the scratch. The first is -1 if the image is read in place.
 } plan;
 
-static bool accepts(const lnr_node *node) {
-    lnr_view weights;
-    return lnr_conv_weights_shape(node, &weights);
-}
-
 static lnr_status *prepare(lnr_preparation *preparation) {
     const lnr_tensor *weights = lnr_node_input(preparation->node, 1)->constant;
     if (!weights) {
@@ -164,7 +159,7 @@ static lnr_status *run(const lnr_call *call) {
 }
 
 const lnr_kernel lnr_cpu_conv_kernels[] = {
-    {"lanner.Conv", LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = prepare, .resize = resize,
-     .plan_size = sizeof(plan), .strides = {LNR_ANY_STRIDES}},
+    {"lanner.Conv", LNR_FLOAT32_ONLY, run, .accepts = lnr_conv_has_known_weights,
+     .prepare = prepare, .resize = resize, .plan_size = sizeof(plan), .strides = {LNR_ANY_STRIDES}},
     {0},
 };

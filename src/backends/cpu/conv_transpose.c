@@ -47,11 +47,6 @@ static lnr_matrices matrices_of(const filters *f, float *arranged) {
     return (lnr_matrices){starts, f->inputs, columns, 1, columns, 1};
 }
 
-static bool accepts(const lnr_node *node) {
-    lnr_view weights;
-    return lnr_conv_weights_shape(node, &weights);
-}
-
 static lnr_status *prepare(lnr_preparation *preparation) {
     const lnr_tensor *weights = lnr_node_input(preparation->node, 1)->constant;
     if (!weights) {
@@ -239,7 +234,8 @@ static lnr_status *run(const lnr_call *call) {
 }
 
 const lnr_kernel lnr_cpu_conv_transpose_kernels[] = {
-    {"lanner.ConvTranspose", LNR_FLOAT32_ONLY, run, .name = "conv transposed", .accepts = accepts,
-     .prepare = prepare, .resize = resize, .plan_size = sizeof(plan)},
+    {"lanner.ConvTranspose", LNR_FLOAT32_ONLY, run, .name = "conv transposed",
+     .accepts = lnr_conv_has_known_weights, .prepare = prepare, .resize = resize,
+     .plan_size = sizeof(plan)},
     {0},
 };

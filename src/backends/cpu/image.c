@@ -14,6 +14,11 @@ bool lnr_conv_weights_shape(const lnr_node *node, lnr_view *weights) {
            lnr_type_to_view(&lnr_node_input(node, 1)->type, weights) && lnr_view_count(weights) > 0;
 }
 
+bool lnr_conv_has_known_weights(const lnr_node *node) {
+    lnr_view weights;
+    return lnr_conv_weights_shape(node, &weights);
+}
+
 lnr_matrices lnr_conv_matrices(const lnr_view *weights, int64_t groups) {
     int64_t taps = lnr_view_span(weights, 2, weights->rank), columns = weights->shape[0] / groups;
     int64_t filter = weights->shape[1] * taps;

@@ -17,6 +17,7 @@ bool lnr_node_takes_images(const lnr_node *node);
 
 // The weights of a convolution of images, if they are known to have a shape that is not empty.
 bool lnr_conv_weights_shape(const lnr_node *node, lnr_view *weights);
+bool lnr_conv_has_known_weights(const lnr_node *node);
 
 // Those weights as one matrix for each group.
 lnr_matrices lnr_conv_matrices(const lnr_view *weights, int64_t groups);
