@@ -42,6 +42,8 @@ typedef enum lnr_code {
     LNR_UNSUPPORTED = 6,   // The model is valid, but needs something that Lanner lacks.
     LNR_OUT_OF_MEMORY = 7,
     LNR_OPERATOR_FAILED = 8, // An operator that the caller added gave up, or broke its contract.
+    LNR_NO_SUCH_DEVICE = 9,  // The device, its driver or its plug-in is missing.
+    LNR_DEVICE_FAILED = 10,  // A driver gave an error, or a kernel did not compile.
 } lnr_code;
 
 LNR_API lnr_code lnr_status_code(const lnr_status *status);
@@ -144,6 +146,47 @@ LNR_API void lnr_tensor_set(lnr_tensor *tensor, size_t index, double value);
 
 LNR_API void lnr_tensor_free(lnr_tensor *tensor);
 
+// Devices -----------------------------------------------------------------------------------------
+
+// Something that runs models. It lasts until the process ends.
+typedef struct lnr_device lnr_device;
+
+// Adds the back end in a shared library, as lanner/backend.h describes. Loading one again does
+// nothing. Those in LANNER_PLUGINS, a list of paths like PATH, are loaded without this.
+LNR_API LNR_MUST_USE lnr_status *lnr_plugin_load(const char *path);
+
+// The back ends, whether or not they have a device: "cpu", "reference", "cuda", "musa", "opencl"
+// and then the plug-ins. Gives NULL for an unknown index or key. The keys are "name" and "provider"
+// (ONNX Runtime's kind of name, such as "CUDAExecutionProvider"). This opens no driver.
+LNR_API const char *lnr_backend_property(size_t index, const char *key);
+
+// Counts a back end's devices, or fails with LNR_NO_SUCH_DEVICE and says why it has none.
+LNR_API LNR_MUST_USE lnr_status *lnr_device_count(const char *backend, size_t *count);
+
+// Finds a device by a name such as "cuda:1". A back end's name alone means its first device that is
+// not a CPU, or failing that its first. "opencl:cpu" means its first that is one.
+LNR_API LNR_MUST_USE lnr_status *lnr_device_find(const char *name, lnr_device **device);
+
+// Gives NULL for an unknown key. The keys are "name" (such as "cuda:1" or "cpu"), "backend",
+// "description", "driver", "memory" (in bytes, or "0" if that is not known) and "kind": "host" for
+// "cpu" and "reference", "cpu" for the same processor behind a driver, and otherwise "accelerator".
+LNR_API const char *lnr_device_property(const lnr_device *device, const char *key);
+
+// The operator of one of the device's kernels, or NULL past the last. The host lists none.
+LNR_API const char *lnr_device_operator(const lnr_device *device, size_t index);
+
+// Makes a tensor of zeros on a device, or for NULL on the host. Strings and containers can only be
+// on the host. Any session takes the tensor as an input or an output. Until it is copied to the
+// host, `lnr_tensor_data` gives NULL, `lnr_tensor_get` NaN, and other readers fail.
+LNR_API LNR_MUST_USE lnr_status *lnr_tensor_create_on(lnr_device *device, lnr_dtype dtype, int rank,
+                                                      const int64_t *shape, lnr_tensor **tensor);
+
+// NULL for a tensor on the host.
+LNR_API lnr_device *lnr_tensor_device(const lnr_tensor *tensor);
+
+// Copies between two tensors of one type and shape, wherever each is, and waits until that is done.
+LNR_API LNR_MUST_USE lnr_status *lnr_tensor_copy(lnr_tensor *to, const lnr_tensor *from);
+
 // Ports -------------------------------------------------------------------------------------------
 
 // One input or output of a model, as its file declares it. Lives as long as its owner.
@@ -176,9 +219,16 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 
 // Settings for loading a model, as pairs of strings:
 //
-//   "threads"   The most threads that one run uses. "0", the default, means every available CPU.
-//   "device"    "cpu" (the default), or "reference" for the slow, plain kernels.
-//   "optimize"  "all" (the default), "basic" (only remove and fold nodes) or "none".
+//   "threads"     The most threads that one run uses. "0", the default, means every available CPU.
+//   "device"      "cpu" (the default), "reference" for the slow, plain kernels, or any other name
+//                 that `lnr_device_find` takes. What that device does not run is left to the CPU.
+//   "fallback"    "allow" (the default), or "forbid" to make leaving it there an error. Arithmetic
+//                 on shapes and the steering of If, Loop and Scan always stay on the host.
+//   "optimize"    "all" (the default), "basic" (only remove and fold nodes) or "none".
+//   "tune"        "on" times a device's algorithms for each new shape. The default is "off".
+//   "cache"       A file that keeps the winners and the device's compiled kernels.
+//   "algorithm"   One that every kernel of the device is to use if it can, for tests.
+//   "device.KEY"  A setting for the device's back end, such as "device.tf32".
 typedef struct lnr_options lnr_options;
 
 LNR_API LNR_MUST_USE lnr_status *lnr_options_create(lnr_options **options);
@@ -208,13 +258,14 @@ LNR_API size_t lnr_session_output_count(const lnr_session *session);
 LNR_API const lnr_port *lnr_session_output(const lnr_session *session, size_t index);
 
 // Describes how the session runs, or gives NULL for an unknown key. The keys are "device",
-// "threads" and "isa" (the instruction set of the tuned kernels).
+// "threads" and "isa" (the instruction set of the CPU's tuned kernels).
 LNR_API const char *lnr_session_property(const lnr_session *session, const char *key);
 
 // A tensor, and the name of the input or output that it belongs to.
 typedef struct lnr_binding {
     const char *name;
     lnr_tensor *tensor;
+    lnr_device *device; // For an output without a tensor: where to make one. NULL is the host.
 } lnr_binding;
 
 // Runs the model once. Any number of threads may call this on one session, and the inputs' shapes
@@ -239,10 +290,16 @@ LNR_API LNR_MUST_USE lnr_status *lnr_session_profile(lnr_session *session,
                                                      const lnr_binding *inputs, size_t input_count,
                                                      lnr_profile **profile);
 
+// Lists the steps without running them, those of every subgraph too. Such a profile has no
+// "kernel", "algorithms" or "shape", which are empty, and its numbers are 0.
+LNR_API LNR_MUST_USE lnr_status *lnr_session_list_steps(const lnr_session *session,
+                                                        lnr_profile **profile);
+
 LNR_API size_t lnr_profile_step_count(const lnr_profile *profile);
 
 // Describes a step, or gives NULL for an unknown step or key. The keys are "node", "operator",
-// "kernel" and "shape" (of the first output).
+// "shape" (of the first output), "device", "reason" (why it runs there, or nothing if the session
+// has only the host), "kernel", and "algorithms" (the choices for that kernel, between spaces).
 LNR_API const char *lnr_profile_text(const lnr_profile *profile, size_t step, const char *key);
 
 // Measures a step, or gives NaN for an unknown step or key. The keys are "seconds" and "flops" (the

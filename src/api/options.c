@@ -58,7 +58,7 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
     }
     LNR_TRY(choose(key, value, setting == DEVICE ? devices : levels, &choice));
     if (setting == DEVICE) {
-        options->device = (lnr_device)choice;
+        options->device = (lnr_host)choice;
     } else {
         options->optimization = (lnr_optimization)choice;
     }

@@ -6,11 +6,11 @@
 #include "passes/passes.h"
 #include "runtime/context.h"
 
-typedef enum lnr_device { LNR_DEVICE_CPU, LNR_DEVICE_REFERENCE } lnr_device;
+typedef enum lnr_host { LNR_DEVICE_CPU, LNR_DEVICE_REFERENCE } lnr_host;
 
 struct lnr_options {
     int threads; // 0 for every available CPU.
-    lnr_device device;
+    lnr_host device;
     lnr_optimization optimization;
     lnr_user_op *operators;
 };

@@ -33,7 +33,7 @@ static struct {
     atomic_bool owned;
     int helper_count;
     int threads;
-    lnr_task *task;
+    lnr_pool_task *task;
     const void *job;
     worker workers[LNR_MAX_THREADS];
 } pool;
@@ -137,7 +137,8 @@ static void withdraw(worker *helper) {
 }
 
 // If the system refuses more threads, the job runs on those that there are.
-static void share_out(int threads, int64_t begin, int64_t end, lnr_task *task, const void *job) {
+static void share_out(int threads, int64_t begin, int64_t end, lnr_pool_task *task,
+                      const void *job) {
     while (pool.helper_count + 1 < threads && start_helper(&pool.workers[pool.helper_count + 1])) {
         pool.helper_count++;
     }
@@ -165,7 +166,7 @@ static bool take_pool(void) {
            !atomic_exchange(&pool.owned, true);
 }
 
-void lnr_parallel_for(int threads, int64_t count, lnr_task *task, const void *job) {
+void lnr_parallel_for(int threads, int64_t count, lnr_pool_task *task, const void *job) {
     for (int64_t index = 0; index < count; index++) {
         int useful = (int)lnr_min(lnr_min(threads, LNR_MAX_THREADS), count - index);
         if (useful > 1 && take_pool()) {

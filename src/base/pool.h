@@ -9,11 +9,11 @@
 #define LNR_MAX_THREADS 256
 
 // `worker` is below the job's thread count, and no two tasks with the same one run at once.
-typedef void lnr_task(const void *job, int64_t index, int worker);
+typedef void lnr_pool_task(const void *job, int64_t index, int worker);
 
 // Calls `task` for each index below `count`, on at most `threads` threads including the caller's,
 // and returns when all are done. Each thread starts on its own run of neighbouring indices and then
 // helps the others. A caller that finds the pool busy starts alone, and takes it once it is free.
-void lnr_parallel_for(int threads, int64_t count, lnr_task *task, const void *job);
+void lnr_parallel_for(int threads, int64_t count, lnr_pool_task *task, const void *job);
 
 #endif

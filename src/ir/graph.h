@@ -65,9 +65,12 @@ struct lnr_node {
     bool upgraded;      // It is in its operator's newest form, whatever its opset.
     bool has_user_op;   // Its row is a user's, which its name alone would not find again.
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
+    bool was_float16;   // It stands for a node that the file has in float16.
+    bool on_device;     // The session's device runs it, and not the host.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
     int function;       // The number, from 1, of the model's function that it calls, or 0.
     lnr_node *previous, *next;
+    const char *placement;      // Why it runs where it does, if the session has a device.
     const char *domain;         // As the file spells it, or NULL.
     int capture_count;          // Of its last inputs, which are there only for its subgraphs.
     lnr_bytes extras;           // Of its NodeProto.

@@ -3,15 +3,8 @@
 #ifndef LNR_OPS_WINDOW_H
 #define LNR_OPS_WINDOW_H
 
+#include "lanner/backend.h"
 #include "ops/op.h"
-
-// Tap `k` of output position `o` reads input position o * stride + k * dilation - pad_begin.
-// In a transposed convolution, input and output trade places in that formula.
-typedef struct lnr_window_axis {
-    int64_t input, output; // The sizes.
-    int64_t kernel, stride, dilation;
-    int64_t pad_begin, pad_end; // With `auto_pad` resolved. `ceil_mode` adds nothing to them.
-} lnr_window_axis;
 
 typedef struct lnr_window {
     int rank; // Of the spatial axes.
