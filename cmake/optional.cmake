@@ -52,7 +52,6 @@ function(lanner_use_library name source library header symbol)
 
     lanner_find_soname(${LANNER_${name}_LIBRARY} soname)
     set_property(SOURCE ${source} PROPERTY COMPILE_DEFINITIONS LNR_LIBRARY_FILE="${soname}")
-    set_property(SOURCE base/library.c PROPERTY COMPILE_DEFINITIONS LNR_OPENS_LIBRARIES)
     if(NOT LANNER_${name}_INCLUDE_DIR IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
         set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS -isystem
                                                ${LANNER_${name}_INCLUDE_DIR})

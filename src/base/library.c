@@ -2,32 +2,50 @@
 
 #include "base/library.h"
 
-lnr_status *lnr_library_left_out(const char *name) {
-    return lnr_fail(LNR_UNSUPPORTED, "it needs %s, which this build of Lanner was made without",
-                    name);
-}
-
-// A build without any library does not mention dlopen, which a static link would warn of.
-#ifdef LNR_OPENS_LIBRARIES
-
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 
-static lnr_status *load(lnr_library *library) {
-    void *handle = dlopen(library->file, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) {
-        return lnr_fail(LNR_UNSUPPORTED, "it needs %s, which must be installed: %s", library->name,
-                        dlerror());
-    }
-    for (const lnr_symbol *symbol = library->symbols; symbol->name; symbol++) {
-        void *address = dlsym(handle, symbol->name);
-        if (!address) {
-            dlclose(handle);
-            return lnr_fail(LNR_UNSUPPORTED, "it needs a newer %s: %s has no function %s",
-                            library->name, library->file, symbol->name);
+lnr_status *lnr_library_load(const char *const *files, void **handle) {
+    lnr_status *status = NULL;
+    for (; *files; files++) {
+        *handle = dlopen(*files, RTLD_NOW | RTLD_LOCAL);
+        if (*handle) {
+            lnr_status_free(status);
+            return NULL;
         }
-        memcpy(symbol->pointer, &address, sizeof address);
+        const char *reason = dlerror();
+        if (!status) {
+            status = lnr_fail(LNR_UNSUPPORTED, "%s", reason ? reason : *files);
+        }
+    }
+    return status ? status : lnr_fail(LNR_UNSUPPORTED, "there is no file to try");
+}
+
+void *lnr_library_find(void *handle, const char *name) {
+    return dlsym(handle, name);
+}
+
+const char *lnr_library_bind(void *handle, const lnr_symbol *symbols) {
+    for (; symbols->name; symbols++) {
+        void *address = lnr_library_find(handle, symbols->name);
+        if (!address) {
+            return symbols->name;
+        }
+        memcpy(symbols->pointer, &address, sizeof address);
+    }
+    return NULL;
+}
+
+static lnr_status *load(lnr_library *library) {
+    void *handle;
+    LNR_TRY(lnr_status_within(lnr_library_load((const char *[]){library->file, NULL}, &handle),
+                              "it needs %s, which must be installed", library->name));
+    const char *missing = lnr_library_bind(handle, library->symbols);
+    if (missing) {
+        dlclose(handle);
+        return lnr_fail(LNR_UNSUPPORTED, "it needs a newer %s: %s has no function %s",
+                        library->name, library->file, missing);
     }
     library->is_open = true;
     return NULL;
@@ -44,4 +62,7 @@ lnr_status *lnr_library_open(lnr_library *library) {
     return status;
 }
 
-#endif
+lnr_status *lnr_library_left_out(const char *name) {
+    return lnr_fail(LNR_UNSUPPORTED, "it needs %s, which this build of Lanner was made without",
+                    name);
+}

@@ -1,5 +1,7 @@
-// Optional libraries. The engine is compiled against their headers, and opens each only when a
-// model first needs it, so that it starts quickly and runs on a machine that lacks them.
+// Opens shared libraries: drivers, plug-ins, and the optional libraries.
+//
+// The engine is compiled against an optional library's headers, and opens it only when a model
+// first needs it, so that it starts quickly and runs on a machine that lacks it.
 //
 //     #define FUNCTIONS(F) F(WebPGetInfo) F(WebPDecodeRGBInto)
 //     LNR_LIBRARY("libwebp", FUNCTIONS);
@@ -18,6 +20,20 @@ typedef struct lnr_symbol {
     const char *name;
     void *pointer; // To the function pointer that gets its address.
 } lnr_symbol;
+
+// Opens, for good, the first of `files` that it can. Each is a path, or a name for the system to
+// search for, and the list ends in NULL. A failure is LNR_UNSUPPORTED, and quotes what the system
+// said of the first.
+LNR_MUST_USE lnr_status *lnr_library_load(const char *const *files, void **handle);
+
+// A symbol's address, or NULL.
+void *lnr_library_find(void *handle, const char *name);
+
+// Sets the pointers of a list that ends in a symbol without a name. Gives the first name that the
+// library lacks, or NULL.
+const char *lnr_library_bind(void *handle, const lnr_symbol *symbols);
+
+// Optional libraries ------------------------------------------------------------------------------
 
 typedef struct lnr_library {
     const char *name, *file;
