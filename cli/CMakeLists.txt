@@ -1,6 +1,6 @@
 # The `lanner` command. It carries the engine, so it runs wherever it is copied.
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
 add_executable(lanner_command ${sources})
 target_compile_definitions(lanner_command PRIVATE _GNU_SOURCE)
