@@ -9,7 +9,8 @@
 typedef struct lnr_gpu_stream {
     lnr_gpu *gpu;
     void *faults;   // A buffer, as kernels/fault.h describes.
-    bool may_fault; // A kernel has been given it, so every wait from now on reads it.
+    bool may_fault; // A kernel has been given it, so every wait from now on reads it,
+    int32_t fault;  // into this.
 } lnr_gpu_stream;
 
 // Any thread may call these.
