@@ -7,7 +7,8 @@ foreach(source IN LISTS tests)
     string(REPLACE "/" "_" name ${name})
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE .)
-    target_compile_definitions(${name} PRIVATE LANNER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_definitions(${name} PRIVATE LANNER_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               LANNER_IS_CROSS=$<BOOL:${CMAKE_CROSSCOMPILING}>)
     target_link_libraries(${name} PRIVATE lanner_objects)
     # Given a target, CTest runs it through CMAKE_CROSSCOMPILING_EMULATOR if there is one.
     add_test(NAME ${name} COMMAND ${name})

@@ -18,6 +18,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 // Each notes a fault unless the condition holds, and gives the condition.
 #define CHECK(condition) CHECK_THAT(condition, "%s", #condition)
@@ -62,6 +64,14 @@ static inline void check_run(const char *name, void (*test)(void)) {
 static inline int check_finish(void) {
     printf("%d passed, %d failed\n", check_state.passed, check_state.failed);
     return check_state.failed != 0;
+}
+
+// Finishes without the tests that need something optional, unless a native build must have it all.
+static inline int check_skip(const char *reason) {
+    const char *libraries = getenv("LANNER_LIBRARIES");
+    bool is_required = !LANNER_IS_CROSS && libraries && strcmp(libraries, "ON") == 0;
+    printf("%s: %s\n", is_required ? "FAIL" : "Skipped", reason);
+    return check_finish() || is_required;
 }
 
 // A number from `low` to `high`, both included, by a linear congruential generator's top bits.

@@ -18,8 +18,10 @@
 #define FUNCTION static inline
 
 #define GLOBAL __global // Of what a pointer points at,
-#define LOCAL __local   // and likewise for a group's own memory,
-#define SHARED __local  // which is declared with this, at the top of a kernel.
+#define LOCAL __local   // and likewise for a group's own memory.
+
+// Declares a group's own memory, at the top of a kernel.
+#define SHARED __local __attribute__((aligned(16)))
 
 // An argument, and the pointer that it stands for.
 #define BUFFER(name) __global char *name##_buffer, long name##_offset
