@@ -6,6 +6,8 @@
 //     tools/try_nvcc.sh softmax f16 wide
 
 #define KERNEL(name, group_size) extern "C" __global__ void __launch_bounds__(group_size) name
+#define RESIDENT_KERNEL(name, group_size, groups)                                                  \
+    extern "C" __global__ void __launch_bounds__(group_size, groups) name
 #define FUNCTION __device__ __forceinline__
 
 #define GLOBAL

@@ -17,6 +17,9 @@
     __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void name
 #define FUNCTION static inline
 
+// A kernel that should keep to so few registers that a unit can hold this many of its groups.
+#define RESIDENT_KERNEL(name, group_size, groups) KERNEL(name, group_size)
+
 #define GLOBAL __global // Of what a pointer points at,
 #define LOCAL __local   // and likewise for a group's own memory.
 
