@@ -9,11 +9,11 @@
 
 // A work-item has SPREAD by SPREAD squares, which are evenly spaced over the tile.
 #if defined(VARIANT_tile128x128)
-enum { ROWS = 128, COLUMNS = 128, DEPTH = 8, SPREAD = 2 };
+enum { ROWS = 128, COLUMNS = 128, DEPTH = 8, SPREAD = 2, RESIDENT = 2 };
 #elif defined(VARIANT_tile64x64)
-enum { ROWS = 64, COLUMNS = 64, DEPTH = 16, SPREAD = 1 };
+enum { ROWS = 64, COLUMNS = 64, DEPTH = 16, SPREAD = 1, RESIDENT = 3 };
 #else
-enum { ROWS = 64, COLUMNS = 32, DEPTH = 16, SPREAD = 1 };
+enum { ROWS = 64, COLUMNS = 32, DEPTH = 16, SPREAD = 1, RESIDENT = 4 };
 #endif
 
 enum {
@@ -98,7 +98,7 @@ FUNCTION void multiply_strips(LOCAL const float4 *a, LOCAL const float4 *b, squa
     }
 }
 
-KERNEL(multiply, GROUP)(PRODUCT_ARGUMENTS) {
+RESIDENT_KERNEL(multiply, GROUP, RESIDENT)(PRODUCT_ARGUMENTS) {
     SHARED float4 a_strips[2][DEPTH * A_PITCH];
     SHARED float4 b_strips[2][DEPTH * B_PITCH];
     OPEN_PART(p);
