@@ -3,14 +3,6 @@
 #include "ops/carry.h"
 #include "ops/families.h"
 
-static lnr_status *infer_broadcast(lnr_infer *infer) {
-    lnr_infer_copy_shape(&infer->outputs[0], infer->inputs[0]);
-    for (int i = 1; i < infer->node->input_count; i++) {
-        LNR_TRY(lnr_infer_broadcast(&infer->outputs[0], infer->inputs[i]));
-    }
-    return NULL;
-}
-
 static lnr_status *infer_prelu(lnr_infer *infer) {
     LNR_TRY(lnr_infer_stretches_to(infer, 1, infer->inputs[0]));
     return lnr_infer_same_shape(infer);
@@ -171,7 +163,7 @@ static const lnr_formal bool_output[] = {{"C", LNR_U}, {0}};
 
 // The start of a row, and of the three commonest kinds of row.
 #define BROADCASTS(op_name, opset)                                                                 \
-    .name = (op_name), .since = (opset), .flags = LNR_ELEMENTWISE, .infer = infer_broadcast
+    .name = (op_name), .since = (opset), .flags = LNR_ELEMENTWISE, .infer = lnr_infer_broadcast_all
 #define BINARY(op_name, opset, dtypes)                                                             \
     BROADCASTS(op_name, opset), .inputs = two_inputs, .outputs = same_output, .types = {dtypes}
 #define VARIADIC(op_name, opset, dtypes)                                                           \

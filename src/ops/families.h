@@ -11,6 +11,7 @@ extern const lnr_op lnr_qlinear_ops[];
 extern const lnr_op lnr_packed_ops[];
 extern const lnr_op lnr_cast_ops[];
 extern const lnr_op lnr_binary_ops[];
+extern const lnr_op lnr_chain_ops[];
 extern const lnr_op lnr_control_ops[];
 extern const lnr_op lnr_dropout_ops[];
 extern const lnr_op lnr_sequence_ops[];

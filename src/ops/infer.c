@@ -153,3 +153,11 @@ lnr_status *lnr_infer_same_shape(lnr_infer *infer) {
     lnr_infer_copy_shape(&infer->outputs[0], infer->inputs[0]);
     return NULL;
 }
+
+lnr_status *lnr_infer_broadcast_all(lnr_infer *infer) {
+    lnr_infer_copy_shape(&infer->outputs[0], infer->inputs[0]);
+    for (int i = 1; i < infer->node->input_count; i++) {
+        LNR_TRY(lnr_infer_broadcast(&infer->outputs[0], infer->inputs[i]));
+    }
+    return NULL;
+}

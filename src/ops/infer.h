@@ -72,4 +72,7 @@ int64_t lnr_imply_same_rank(const lnr_infer *infer, int index);
 // The rule of every operator whose output 0 has the shape of input 0.
 lnr_status *lnr_infer_same_shape(lnr_infer *infer);
 
+// The rule of every operator whose output 0 has the shape that all its inputs broadcast to.
+lnr_status *lnr_infer_broadcast_all(lnr_infer *infer);
+
 #endif

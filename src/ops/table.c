@@ -17,6 +17,7 @@ static const lnr_op *const families[] = {
     lnr_gather_ops,
     lnr_rearrange_ops,
     lnr_unary_ops,
+    lnr_chain_ops,
     lnr_reduce_ops,
     lnr_pool_ops,
     lnr_loss_ops,

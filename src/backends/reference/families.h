@@ -12,6 +12,7 @@ extern const lnr_kernel lnr_reference_packed_kernels[];
 extern const lnr_kernel lnr_reference_cast_kernels[];
 extern const lnr_kernel lnr_reference_user_kernels[];
 extern const lnr_kernel lnr_reference_binary_kernels[];
+extern const lnr_kernel lnr_reference_chain_kernels[];
 extern const lnr_kernel lnr_reference_reduce_kernels[];
 extern const lnr_kernel lnr_reference_generate_kernels[];
 extern const lnr_kernel lnr_reference_gather_kernels[];

@@ -12,6 +12,7 @@ static const lnr_kernel *const families[] = {
     lnr_reference_cast_kernels,
     lnr_reference_user_kernels,
     lnr_reference_binary_kernels,
+    lnr_reference_chain_kernels,
     lnr_reference_reduce_kernels,
     lnr_reference_generate_kernels,
     lnr_reference_gather_kernels,
