@@ -40,6 +40,7 @@ add_custom_command(
             ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     VERBATIM)
 target_sources(lanner_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gpu_files.c)
+include(${PROJECT_SOURCE_DIR}/cmake/ptx.cmake)
 
 function(lanner_add_isa isa)
     lanner_add_ukernels(${isa} ${isa} ${ARGN})

@@ -10,6 +10,7 @@
 typedef struct lnr_cuda_device {
     lnr_gpu gpu;
     const lnr_cuda_driver *driver;
+    struct lnr_cuda_compiler *compiler;
     struct CUctx_st *context; // The primary one, which other libraries in the process share.
     int capability;           // 90 for 9.0.
     int driver_version;       // 13000 for 13.0.
@@ -31,6 +32,10 @@ typedef struct lnr_cuda_stream {
 // context current on this thread, and the second brings back the one that was. They nest.
 LNR_MUST_USE lnr_status *lnr_cuda_enter(const lnr_cuda_device *device);
 void lnr_cuda_leave(const lnr_cuda_device *device);
+
+// Leaves, and checks the result of the one call that was made.
+LNR_MUST_USE lnr_status *lnr_cuda_leave_with(const lnr_cuda_device *device, lnr_cuda_result result,
+                                             const char *action);
 
 // A buffer is an address on the device, which the host cannot read. All zeros gives NULL.
 static inline void *lnr_cuda_pointer(lnr_memory memory) {

@@ -1,6 +1,6 @@
 // Our own declarations of CUDA's driver, which is opened at run time. Moore Threads' driver has the
-// same functions and constants, with "mu" for "cu". tests/devices/cuda_declarations.c checks these
-// against NVIDIA's header, whose structure tags they share for that reason.
+// same functions and constants, with "mu" for "cu". tests/devices/cuda_declarations_test.c checks
+// these against NVIDIA's header, whose structure tags they share for that reason.
 
 #ifndef LNR_BACKENDS_GPU_CUDA_DRIVER_H
 #define LNR_BACKENDS_GPU_CUDA_DRIVER_H
@@ -40,6 +40,7 @@ enum {
     F(device_count, DeviceGetCount, int *)                                                         \
     F(device_get, DeviceGet, int *, int)                                                           \
     F(device_name, DeviceGetName, char *, int, int)                                                \
+    F(device_memory, DeviceTotalMem_v2, size_t *, int)                                             \
     F(device_attribute, DeviceGetAttribute, int *, unsigned, int)                                  \
     F(context_retain, DevicePrimaryCtxRetain, struct CUctx_st **, int)                             \
     F(context_push, CtxPushCurrent_v2, struct CUctx_st *)                                          \
@@ -57,9 +58,8 @@ enum {
     F(launch, LaunchKernel, struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned,  \
       unsigned, unsigned, struct CUstream_st *, void **, void **)
 
-// These are used only on CUDA.
+// These are used only on CUDA, since Moore Threads' public headers do not declare them.
 #define LNR_CUDA_FURTHER_FUNCTIONS(F)                                                              \
-    F(device_memory, DeviceTotalMem_v2, size_t *, int)                                             \
     F(allocate_pinned, MemAllocHost_v2, void **, size_t)                                           \
     F(free_pinned, MemFreeHost, void *)                                                            \
     F(capture_begin, StreamBeginCapture_v2, struct CUstream_st *, unsigned)                        \
@@ -76,6 +76,19 @@ enum {
 typedef struct lnr_cuda_driver {
     LNR_CUDA_CORE_FUNCTIONS(LNR_CUDA_MEMBER_)
     LNR_CUDA_FURTHER_FUNCTIONS(LNR_CUDA_MEMBER_)
+
+    int release; // 13000 for 13.0.
 } lnr_cuda_driver;
+
+// Each opens and starts a driver. A failure is LNR_NO_SUCH_DEVICE.
+LNR_MUST_USE lnr_status *lnr_cuda_driver_open(lnr_cuda_driver *driver);
+LNR_MUST_USE lnr_status *lnr_musa_driver_open(lnr_cuda_driver *driver);
+
+// Gives NULL for success, and otherwise "<action> failed", with the driver's words for the error.
+LNR_MUST_USE lnr_status *lnr_cuda_check(const lnr_cuda_driver *driver, lnr_cuda_result result,
+                                        const char *action);
+
+// A release as people write it: `printf("%d.%d", LNR_CUDA_RELEASE(13000))`.
+#define LNR_CUDA_RELEASE(release) (release) / 1000, (release) % 1000 / 10
 
 #endif
