@@ -19,3 +19,4 @@ add_executable(list_operators ${PROJECT_SOURCE_DIR}/tools/list_operators.c)
 target_link_libraries(list_operators PRIVATE lanner_objects)
 
 include(ukernel/emulated.cmake OPTIONAL)
+include(devices/cuda.cmake)
