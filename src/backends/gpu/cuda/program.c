@@ -9,20 +9,20 @@
 #include "base/memory.h"
 
 // It lasts for good, as its device does.
-typedef struct program {
-    struct CUmod_st *module;
+typedef struct module {
+    struct CUmod_st *handle;
     char *image; // Kept for caches, unless it is built in.
     size_t size;
-} program;
+} module;
 
-static lnr_status *load_module(const lnr_cuda_device *device, const void *image, program **made) {
+static lnr_status *load_module(const lnr_cuda_device *device, const void *image, module **made) {
     *made = lnr_allocate_zeroed(1, sizeof **made);
     if (!*made) {
         return lnr_out_of_memory();
     }
     lnr_status *status = lnr_cuda_enter(device);
     if (!status) {
-        status = lnr_cuda_leave_with(device, device->driver->module_load(&(*made)->module, image),
+        status = lnr_cuda_leave_with(device, device->driver->module_load(&(*made)->handle, image),
                                      "loading the compiled kernels");
     }
     if (status) {
@@ -34,7 +34,7 @@ static lnr_status *load_module(const lnr_cuda_device *device, const void *image,
 
 // Takes `image` over, even if it fails.
 static lnr_status *adopt(const lnr_cuda_device *device, char *image, size_t size, void **made) {
-    program *loaded;
+    module *loaded;
     lnr_status *status = load_module(device, image, &loaded);
     if (status) {
         lnr_free(image);
@@ -54,7 +54,7 @@ static char *duplicate(const void *bytes, size_t size) {
 
 void *lnr_cuda_load_built_in(lnr_gpu *gpu, const char *file, const char *variants) {
     const lnr_cuda_device *device = (lnr_cuda_device *)gpu;
-    program *loaded = NULL;
+    module *loaded = NULL;
     for (const lnr_cuda_built_in *row = lnr_cuda_built_ins; row->file; row++) {
         if (strcmp(row->file, file) == 0 && strcmp(row->variants, variants) == 0) {
             lnr_status_free(load_module(device, row->image, &loaded));
@@ -72,18 +72,18 @@ bool lnr_cuda_can_compile(lnr_gpu *gpu) {
     return can;
 }
 
-lnr_status *lnr_cuda_compile(lnr_gpu *gpu, const char *text, void **made) {
+lnr_status *lnr_cuda_compile(lnr_gpu *gpu, const char *text, void **program) {
     const lnr_cuda_device *device = (lnr_cuda_device *)gpu;
     char *image;
     size_t size;
     LNR_TRY(lnr_cuda_compiler_open(device->compiler, device->driver));
     LNR_TRY(lnr_cuda_compiler_run(device->compiler, text, device->capability, &image, &size));
-    return adopt(device, image, size, made);
+    return adopt(device, image, size, program);
 }
 
-void *lnr_cuda_save(lnr_gpu *gpu, void *opaque, size_t *size) {
+void *lnr_cuda_save(lnr_gpu *gpu, void *program, size_t *size) {
     (void)gpu;
-    const program *saved = opaque;
+    const module *saved = program;
     *size = saved->size;
     return saved->image ? duplicate(saved->image, saved->size) : NULL;
 }
@@ -97,12 +97,12 @@ void *lnr_cuda_load(lnr_gpu *gpu, const void *bytes, size_t size) {
     return loaded;
 }
 
-lnr_status *lnr_cuda_find_function(lnr_gpu *gpu, void *opaque, const char *name, void **function) {
+lnr_status *lnr_cuda_find_function(lnr_gpu *gpu, void *program, const char *name, void **function) {
     const lnr_cuda_device *device = (lnr_cuda_device *)gpu;
-    const program *searched = opaque;
+    const module *searched = program;
     struct CUfunc_st *found = NULL;
     LNR_TRY(lnr_cuda_enter(device));
-    lnr_cuda_result result = device->driver->module_function(&found, searched->module, name);
+    lnr_cuda_result result = device->driver->module_function(&found, searched->handle, name);
     *function = found;
     return lnr_status_within(lnr_cuda_leave_with(device, result, "loading it"), "function %s",
                              name);
