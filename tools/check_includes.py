@@ -15,6 +15,7 @@ LAYERS = (
     "src/passes",
     "src/ukernel",
     "src/backends",
+    "src/device",
     "src/runtime",
     "src/builder",
     "src/api",

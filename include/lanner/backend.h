@@ -44,7 +44,7 @@ typedef struct lnr_operand {
     // shapes, such as Pad's `pads`; that one has no `memory`, and a change to it is a new shape.
     const void *host;
 
-    lnr_memory memory; // During `run`. The offset is a multiple of 16.
+    lnr_memory memory; // During `run`. The offset is a multiple of 16, but for lanner.Copy's input.
 } lnr_operand;
 
 // One spatial axis of a convolution or a pool. Tap `k` of output position `o` reads input position

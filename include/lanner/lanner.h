@@ -258,7 +258,8 @@ LNR_API size_t lnr_session_output_count(const lnr_session *session);
 LNR_API const lnr_port *lnr_session_output(const lnr_session *session, size_t index);
 
 // Describes how the session runs, or gives NULL for an unknown key. The keys are "device",
-// "threads" and "isa" (the instruction set of the CPU's tuned kernels).
+// "threads", "isa" (the instruction set of the CPU's tuned kernels) and "warning" (why the cache
+// file is of no use, or nothing).
 LNR_API const char *lnr_session_property(const lnr_session *session, const char *key);
 
 // A tensor, and the name of the input or output that it belongs to.
@@ -291,7 +292,7 @@ LNR_API LNR_MUST_USE lnr_status *lnr_session_profile(lnr_session *session,
                                                      lnr_profile **profile);
 
 // Lists the steps without running them, those of every subgraph too. Such a profile has no
-// "kernel", "algorithms" or "shape", which are empty, and its numbers are 0.
+// "kernel", "algorithms" or "shape", which are empty, and no seconds or flops, which are 0.
 LNR_API LNR_MUST_USE lnr_status *lnr_session_list_steps(const lnr_session *session,
                                                         lnr_profile **profile);
 
@@ -302,8 +303,9 @@ LNR_API size_t lnr_profile_step_count(const lnr_profile *profile);
 // has only the host), "kernel", and "algorithms" (the choices for that kernel, between spaces).
 LNR_API const char *lnr_profile_text(const lnr_profile *profile, size_t step, const char *key);
 
-// Measures a step, or gives NaN for an unknown step or key. The keys are "seconds" and "flops" (the
-// arithmetic that the operator's definition asks for).
+// Measures a step, or gives NaN for an unknown step or key. The keys are "seconds", "flops" (the
+// arithmetic that the operator's definition asks for) and "fallback" (1 if the CPU does what the
+// session's device was asked to, and otherwise 0).
 LNR_API double lnr_profile_number(const lnr_profile *profile, size_t step, const char *key);
 
 LNR_API void lnr_profile_free(lnr_profile *profile);

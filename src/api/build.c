@@ -45,6 +45,7 @@ lnr_status *lnr_build_constant(lnr_graph *graph, const char *name, const lnr_ten
     LNR_REQUIRE(graph);
     LNR_REQUIRE(tensor);
     LNR_REQUIRE(value);
+    LNR_TRY(lnr_tensor_check_on_host(tensor));
     LNR_TRY(name ? lnr_graph_free_name(graph, name) : NULL);
     lnr_builder builder = lnr_builder_begin(graph, NULL, "constant");
     lnr_value *constant = lnr_emit_constant(&builder, &tensor->view);

@@ -78,7 +78,7 @@ static lnr_status *optimize(const lnr_graph *graph, lnr_graph **optimized) {
     LNR_TRY(lnr_check_inputs(graph, "optimising", false));
     LNR_TRY(lnr_graph_copy(graph, optimized));
     LNR_TRY(lnr_onnx_inline_functions(*optimized));
-    LNR_TRY(lnr_passes_run(*optimized, LNR_OPTIMIZE_ALL, true, NULL, lnr_evaluate));
+    LNR_TRY(lnr_passes_run(*optimized, LNR_OPTIMIZE_ALL, true, NULL, NULL, lnr_evaluate));
     return lnr_graph_rename(*optimized);
 }
 

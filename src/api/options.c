@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
-const lnr_options lnr_default_options = {0, LNR_DEVICE_CPU, LNR_OPTIMIZE_ALL};
+const lnr_options lnr_default_options = {.device = &lnr_cpu_device,
+                                         .optimization = LNR_OPTIMIZE_ALL};
 
 lnr_status *lnr_options_create(lnr_options **options) {
     LNR_REQUIRE(options);
@@ -42,32 +43,48 @@ static lnr_status *parse_threads(const char *value, int *threads) {
     return NULL;
 }
 
+static lnr_status *keep(lnr_options *options, const char *key, const char *value) {
+    return lnr_setting_add(&options->settings, &options->arena, key, value) ? NULL
+                                                                            : lnr_out_of_memory();
+}
+
 lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *value) {
-    enum { THREADS, DEVICE, OPTIMIZE };
-    static const char *const keys[] = {"threads", "device", "optimize", NULL};
-    static const char *const devices[] = {"cpu", "reference", NULL};
-    static const char *const levels[] = {"none", "basic", "all", NULL};
+    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, TUNE };
+    static const char *const keys[] = {"threads", "device",    "fallback",   "optimize", "tune",
+                                       "cache",   "algorithm", "device.KEY", NULL};
     LNR_REQUIRE(options);
     LNR_REQUIRE(key);
     LNR_REQUIRE(value);
-
+    if (strncmp(key, "device.", strlen("device.")) == 0) {
+        return keep(options, key, value);
+    }
     int setting, choice;
     LNR_TRY(choose("the option", key, keys, &setting));
-    if (setting == THREADS) {
+    switch (setting) {
+    case THREADS:
         return parse_threads(value, &options->threads);
-    }
-    LNR_TRY(choose(key, value, setting == DEVICE ? devices : levels, &choice));
-    if (setting == DEVICE) {
-        options->device = (lnr_host)choice;
-    } else {
+    case DEVICE:
+        return lnr_device_find(value, &options->device);
+    case FALLBACK:
+        LNR_TRY(choose(key, value, (const char *[]){"allow", "forbid", NULL}, &choice));
+        options->forbids_fallback = choice;
+        return NULL;
+    case OPTIMIZE:
+        LNR_TRY(choose(key, value, (const char *[]){"none", "basic", "all", NULL}, &choice));
         options->optimization = (lnr_optimization)choice;
+        return NULL;
+    case TUNE:
+        LNR_TRY(choose(key, value, (const char *[]){"off", "on", NULL}, &choice));
+        return keep(options, key, value);
+    default:
+        return keep(options, key, value);
     }
-    return NULL;
 }
 
 void lnr_options_free(lnr_options *options) {
     if (options) {
         lnr_user_ops_release(options->operators);
+        lnr_arena_release(&options->arena);
         lnr_free(options);
     }
 }

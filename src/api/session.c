@@ -16,20 +16,37 @@ const char *lnr_version(void) {
     return LNR_VERSION;
 }
 
+typedef struct taker {
+    lnr_taker base;
+    lnr_target *target;
+} taker;
+
+static const char *refuse(const lnr_taker *base, const lnr_node *node) {
+    const char *refusal;
+    return lnr_job_find_kernel(((const taker *)base)->target, node, &refusal) ? NULL : refusal;
+}
+
 static lnr_status *compile(lnr_session *session, const lnr_options *options) {
+    lnr_device *device = options->device;
+    bool is_tuned = device != &lnr_reference_device;
     int threads = 1;
+    session->device = device;
     session->backend = &lnr_reference_backend;
     session->isa = "none";
     session->operators = lnr_user_ops_hold(options->operators);
-    if (options->device == LNR_DEVICE_CPU) {
+    if (is_tuned) {
         LNR_TRY(lnr_cpu_backend_create(&session->graph->arena, &session->backend, &session->isa));
         threads = options->threads ? options->threads : lnr_available_cpus();
     }
     snprintf(session->threads, sizeof session->threads, "%d", threads);
-    LNR_TRY(lnr_passes_run(session->graph, options->optimization,
-                           options->device != LNR_DEVICE_REFERENCE, session->operators,
-                           lnr_evaluate));
-    return lnr_program_build(&session->program, session->graph, session->backend, threads);
+    if (device->plugin) {
+        LNR_TRY(lnr_target_create(device, options->settings, session->threads, &session->target));
+    }
+    taker asked = {{refuse, device->name, options->forbids_fallback}, session->target};
+    LNR_TRY(lnr_passes_run(session->graph, options->optimization, is_tuned, session->operators,
+                           session->target ? &asked.base : NULL, lnr_evaluate));
+    return lnr_program_build(&session->program, session->graph, session->backend, session->target,
+                             threads);
 }
 
 // Consumes the graph.
@@ -85,6 +102,7 @@ void lnr_session_free(lnr_session *session) {
     if (session) {
         lnr_context_list_release(&session->contexts);
         lnr_program_release(&session->program);
+        lnr_target_free(session->target);
         lnr_graph_free(session->graph);
         lnr_user_ops_release(session->operators);
         lnr_free(session);
@@ -109,7 +127,9 @@ const lnr_port *lnr_session_output(const lnr_session *session, size_t index) {
 }
 
 const char *lnr_session_property(const lnr_session *session, const char *key) {
-    return strcmp(key, "device") == 0    ? session->backend->name
+    const char *trouble = session->target ? session->target->cache.trouble : NULL;
+    return strcmp(key, "device") == 0    ? session->device->name
+           : strcmp(key, "warning") == 0 ? (trouble ? trouble : "")
            : strcmp(key, "threads") == 0 ? session->threads
            : strcmp(key, "isa") == 0     ? session->isa
                                          : NULL;

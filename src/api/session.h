@@ -6,20 +6,23 @@
 #include "passes/passes.h"
 #include "runtime/context.h"
 
-typedef enum lnr_host { LNR_DEVICE_CPU, LNR_DEVICE_REFERENCE } lnr_host;
-
 struct lnr_options {
     int threads; // 0 for every available CPU.
-    lnr_host device;
+    lnr_device *device;
+    bool forbids_fallback;
     lnr_optimization optimization;
     lnr_user_op *operators;
+    const lnr_setting *settings; // Those for the device.
+    lnr_arena arena;
 };
 
 extern const lnr_options lnr_default_options;
 
 struct lnr_session {
     lnr_graph *graph;
-    const lnr_backend *backend;
+    const lnr_device *device;
+    const lnr_backend *backend; // The host's.
+    lnr_target *target;         // NULL if the device is the host.
     lnr_user_op *operators;
     const char *isa;
     char threads[12];

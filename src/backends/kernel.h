@@ -25,6 +25,7 @@ typedef struct lnr_preparation {
     const lnr_node *node; // Its inputs hold the constants, which may not be aligned.
     lnr_arena *arena;     // Lasts as long as the model.
     int threads;
+    struct lnr_target *target; // The session's device, for subgraphs, or NULL.
 
     // Set by `prepare`.
     void *prepared;

@@ -34,6 +34,14 @@ typedef struct lnr_file_content {
 // old file is never found with the new companion. A new companion gets the file's permissions.
 LNR_MUST_USE lnr_status *lnr_file_write_pair(lnr_file_content file, lnr_file_content companion);
 
+// Fails if `lnr_file_write` would, because the file's folder is missing or protected.
+LNR_MUST_USE lnr_status *lnr_file_check_folder(const char *path);
+
+// Waits until no other process or thread is between these two for a file in the same folder, as far
+// as the file system can tell.
+int lnr_file_begin_turn(const char *path);
+void lnr_file_end_turn(int turn);
+
 // Says "<path> cannot be <action>", and why the last call to the system failed.
 LNR_MUST_USE lnr_status *lnr_fail_with_errno(const char *path, const char *action);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -159,6 +160,46 @@ lnr_status *lnr_file_write(const char *path, const lnr_bytes *parts, size_t coun
     lnr_status *status = replace(&file);
     finish(&file);
     return status;
+}
+
+// The folder that the file is written in, after its links, or -1.
+static int open_folder(const char *path) {
+    lnr_arena arena = {0};
+    const char *target = path;
+    lnr_status_free(lnr_path_follow(path, &arena, &target));
+    const char *folder = lnr_arena_string(&arena, target, lnr_path_folder_length(target));
+    int descriptor =
+        folder ? open(folder[0] ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int error = errno;
+    lnr_arena_release(&arena);
+    errno = error;
+    return descriptor;
+}
+
+lnr_status *lnr_file_check_folder(const char *path) {
+    int folder = open_folder(path);
+    bool writable = folder >= 0 && faccessat(folder, ".", W_OK, AT_EACCESS) == 0;
+    lnr_status *status = writable ? NULL : lnr_fail_with_errno(path, "written");
+    if (folder >= 0) {
+        close(folder);
+    }
+    return status;
+}
+
+// The file itself is replaced, so the lock is on its folder.
+int lnr_file_begin_turn(const char *path) {
+    int folder = open_folder(path);
+    while (folder >= 0 && flock(folder, LOCK_EX) != 0 && errno == EINTR) {
+    }
+    return folder;
+}
+
+// A child that was forked meanwhile shares the lock, so closing would not be enough.
+void lnr_file_end_turn(int turn) {
+    if (turn >= 0) {
+        flock(turn, LOCK_UN);
+        close(turn);
+    }
 }
 
 // Two files cannot be renamed at once, so the old file leaves before its companion changes.

@@ -113,6 +113,10 @@ bool lnr_cpu_has_avx512(void) {
 #endif
 }
 
+int64_t lnr_process_id(void) {
+    return getpid();
+}
+
 int64_t lnr_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -17,6 +17,9 @@ int64_t lnr_level2_cache_size(void);
 bool lnr_cpu_has_avx2(void);
 bool lnr_cpu_has_avx512(void);
 
+// It changes in the child of a `fork`.
+int64_t lnr_process_id(void);
+
 // A monotonic clock.
 int64_t lnr_nanoseconds(void);
 

@@ -46,6 +46,7 @@ static lnr_status *check_given(const lnr_graph *graph, const lnr_attribute *give
                           "and end in an element type",
                           given->name);
     }
+    LNR_TRY(given->kind == LNR_ATTRIBUTE_TENSOR ? lnr_tensor_check_on_host(given->tensor) : NULL);
     if (given->kind == LNR_ATTRIBUTE_TENSOR &&
         lnr_dtype_in(given->tensor->view.dtype, LNR_CONTAINERS)) {
         return lnr_refuse("the attribute \"%s\" is a %s, but must be a tensor", given->name,

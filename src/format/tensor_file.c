@@ -74,6 +74,7 @@ lnr_status *lnr_tensor_save(const lnr_tensor *tensor, const char *path) {
                         "%s: a file holds one tensor, but this is a %s: save each of its items",
                         path, lnr_dtype_name(tensor->view.dtype));
     }
+    LNR_TRY(lnr_tensor_check_on_host(tensor));
     const char *suffix = strrchr(path, '.');
     return suffix && strcmp(suffix, ".pb") == 0 ? lnr_tensor_proto_save(&tensor->view, path)
                                                 : lnr_npy_save(&tensor->view, path);

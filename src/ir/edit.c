@@ -89,6 +89,25 @@ static lnr_use *make_inputs(lnr_node *node, int count) {
     return inputs;
 }
 
+static void link_node(lnr_node *node, lnr_node *before) {
+    lnr_graph *graph = node->graph;
+    node->next = before;
+    node->previous = before ? before->previous : graph->last;
+    *(node->previous ? &node->previous->next : &graph->first) = node;
+    *(before ? &before->previous : &graph->last) = node;
+}
+
+// The node keeps its own links, so that a walk that stands on it can go on.
+static void unlink_node(const lnr_node *node) {
+    *(node->previous ? &node->previous->next : &node->graph->first) = node->next;
+    *(node->next ? &node->next->previous : &node->graph->last) = node->previous;
+}
+
+void lnr_node_move(lnr_node *node, lnr_node *before) {
+    unlink_node(node);
+    link_node(node, before);
+}
+
 lnr_node *lnr_graph_add_node(lnr_graph *graph, lnr_node *before, const char *op_name,
                              int input_count, int output_count) {
     lnr_node *node = LNR_ARENA_NEW(&graph->arena, lnr_node, 1);
@@ -104,14 +123,11 @@ lnr_node *lnr_graph_add_node(lnr_graph *graph, lnr_node *before, const char *op_
     node->name = before ? before->name : "";
     node->op_name = op_name;
     node->origin = before ? before->origin : op_name;
+    node->was_float16 = before && before->was_float16;
     node->input_count = input_count;
     node->output_count = output_count;
     node->id = graph->node_count++;
-
-    node->next = before;
-    node->previous = before ? before->previous : graph->last;
-    *(node->previous ? &node->previous->next : &graph->first) = node;
-    *(before ? &before->previous : &graph->last) = node;
+    link_node(node, before);
     return node;
 }
 
@@ -158,9 +174,7 @@ void lnr_node_remove(lnr_node *node) {
     for (int i = 0; i < node->output_count; i++) {
         lnr_node_set_output(node, i, NULL);
     }
-    // The node keeps its own links, so that a walk that stands on it can go on.
-    *(node->previous ? &node->previous->next : &node->graph->first) = node->next;
-    *(node->next ? &node->next->previous : &node->graph->last) = node->previous;
+    unlink_node(node);
     node->removed = true;
 }
 

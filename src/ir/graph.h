@@ -67,6 +67,9 @@ struct lnr_node {
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
     bool was_float16;   // It stands for a node that the file has in float16.
     bool on_device;     // The session's device runs it, and not the host.
+    bool falls_back;    // The host computes it, though the session has a device.
+    bool is_decisive;   // Some shape depends on its elements.
+    bool is_early;      // It depends on shapes alone, and is computed when they change.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
     int function;       // The number, from 1, of the model's function that it calls, or 0.
     lnr_node *previous, *next;
@@ -196,6 +199,9 @@ void lnr_node_set_input(lnr_node *node, int index, lnr_value *value);
 
 // Makes the node the producer of `value`, which leaves its earlier producer, if any.
 void lnr_node_set_output(lnr_node *node, int index, lnr_value *value);
+
+// Puts the node in front of another.
+void lnr_node_move(lnr_node *node, lnr_node *before);
 
 // Takes the node out of the graph. Nothing may still need its outputs.
 void lnr_node_remove(lnr_node *node);

@@ -159,13 +159,15 @@ void lnr_tensor_drop(lnr_tensor *tensor) {
             lnr_block_free(tensor->view.data, bytes);
         }
     }
+    if (tensor->release_buffer) {
+        tensor->release_buffer(tensor);
+    }
     drop_pointees(tensor);
     tensor->view.data = NULL;
     tensor->storage = LNR_BORROWED;
 }
 
-// Moves a tensor to the heap, or drops it if that fails.
-static lnr_status *publish(lnr_tensor *local, lnr_tensor **tensor) {
+lnr_status *lnr_tensor_publish(lnr_tensor *local, lnr_tensor **tensor) {
     if (!tensor) {
         lnr_tensor_drop(local);
         return lnr_fail(LNR_INVALID_ARGUMENT, "the place for the new tensor is NULL");
@@ -180,11 +182,17 @@ static lnr_status *publish(lnr_tensor *local, lnr_tensor **tensor) {
     return NULL;
 }
 
+lnr_status *lnr_tensor_check_on_host(const lnr_tensor *tensor) {
+    return tensor->device ? lnr_fail(LNR_INVALID_ARGUMENT,
+                                     "the tensor is on a device: copy it to the host first")
+                          : NULL;
+}
+
 lnr_status *lnr_tensor_create_like(const lnr_view *view, lnr_tensor **tensor) {
     lnr_tensor local;
     LNR_TRY(lnr_tensor_describe(&local, view->dtype, view->rank, view->shape));
     LNR_TRY(allocate(&local, LNR_RECYCLED));
-    return publish(&local, tensor);
+    return lnr_tensor_publish(&local, tensor);
 }
 
 lnr_status *lnr_tensor_create_copy(const lnr_view *view, lnr_tensor **tensor) {
@@ -199,7 +207,7 @@ lnr_status *lnr_tensor_create(lnr_dtype dtype, int rank, const int64_t *shape,
     LNR_TRY(lnr_tensor_describe(&local, dtype, rank, shape));
     LNR_TRY(lnr_tensor_allocate(&local));
     memset(local.view.data, 0, (size_t)lnr_view_bytes(&local.view));
-    return publish(&local, tensor);
+    return lnr_tensor_publish(&local, tensor);
 }
 
 lnr_status *lnr_tensor_wrap(lnr_dtype dtype, int rank, const int64_t *shape, const void *data,
@@ -216,7 +224,7 @@ lnr_status *lnr_tensor_wrap(lnr_dtype dtype, int rank, const int64_t *shape, con
                         lnr_dtype_name(dtype), data ? "misaligned" : "NULL", alignment_of(dtype));
     }
     local.view.data = (void *)data;
-    return publish(&local, tensor);
+    return lnr_tensor_publish(&local, tensor);
 }
 
 lnr_dtype lnr_tensor_dtype(const lnr_tensor *tensor) {
@@ -240,14 +248,16 @@ void *lnr_tensor_data(const lnr_tensor *tensor) {
 }
 
 double lnr_tensor_get(const lnr_tensor *tensor, size_t index) {
-    if (!lnr_dtype_in(tensor->view.dtype, LNR_REALS)) {
+    if (tensor->device || !lnr_dtype_in(tensor->view.dtype, LNR_REALS)) {
         return NAN;
     }
     return lnr_load_float(tensor->view.dtype, tensor->view.data, (int64_t)index);
 }
 
 void lnr_tensor_set(lnr_tensor *tensor, size_t index, double value) {
-    lnr_store_float(tensor->view.dtype, tensor->view.data, (int64_t)index, value);
+    if (!tensor->device) {
+        lnr_store_float(tensor->view.dtype, tensor->view.data, (int64_t)index, value);
+    }
 }
 
 void lnr_tensor_free(lnr_tensor *tensor) {

@@ -20,6 +20,10 @@ struct lnr_tensor {
     lnr_view view;
     lnr_storage storage;
     lnr_arena *pointees; // If not NULL, it owns the characters or items that the elements lead to.
+    // What only a tensor on a device has. Its view has no data.
+    lnr_device *device;
+    void *buffer;
+    void (*release_buffer)(const lnr_tensor *tensor);
     // What only a loaded graph's tensors have, for when it is saved.
     bool is_sparse;      // Then the extras are the whole SparseTensorProto.
     lnr_bytes extras;    // Of its TensorProto.
@@ -34,6 +38,12 @@ LNR_MUST_USE lnr_status *lnr_tensor_describe(lnr_tensor *tensor, lnr_dtype dtype
 
 // Gives a described tensor elements of its own, with unspecified values.
 LNR_MUST_USE lnr_status *lnr_tensor_allocate(lnr_tensor *tensor);
+
+// Moves a tensor to the heap, or drops it if that fails.
+LNR_MUST_USE lnr_status *lnr_tensor_publish(lnr_tensor *local, lnr_tensor **tensor);
+
+// Fails, saying what must be done, if the tensor is on a device.
+LNR_MUST_USE lnr_status *lnr_tensor_check_on_host(const lnr_tensor *tensor);
 
 // Makes a tensor for a caller, with the view's type and shape and unspecified values.
 LNR_MUST_USE lnr_status *lnr_tensor_create_like(const lnr_view *view, lnr_tensor **tensor);

@@ -56,5 +56,6 @@ extern const lnr_op lnr_string_ops[];
 extern const lnr_op lnr_ngram_ops[];
 extern const lnr_op lnr_decode_ops[];
 extern const lnr_op lnr_withdrawn_ops[];
+extern const lnr_op lnr_transfer_ops[];
 
 #endif

@@ -55,6 +55,7 @@ static const lnr_op *const families[] = {
     lnr_ngram_ops,
     lnr_decode_ops,
     lnr_withdrawn_ops,
+    lnr_transfer_ops,
 };
 // clang-format on
 

@@ -51,6 +51,7 @@ lnr_node *lnr_edit_start_copy(lnr_editor *editor, lnr_node *before, const char *
     }
     node->name = lnr_node_name(original);
     node->origin = original->origin;
+    node->was_float16 = original->was_float16;
     for (int i = 0; i < original->input_count; i++) {
         lnr_node_set_input(node, i, lnr_node_input(original, i));
     }

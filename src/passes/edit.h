@@ -22,6 +22,7 @@ typedef struct lnr_editor {
     bool no_closed_forms; // Shape arithmetic on free sizes stays as it is written.
 
     const lnr_user_op *user_ops;
+    const lnr_taker *taker; // NULL unless the session has a device.
 
     lnr_node **doomed; // Nodes that have lost their last use and are about to be removed.
     size_t doomed_count, doomed_capacity;

@@ -3,6 +3,7 @@
 #include "passes/passes.h"
 
 #include "base/system.h"
+#include "passes/for_device.h"
 #include "passes/rewrites.h"
 
 typedef struct pass {
@@ -70,6 +71,23 @@ static const pass simplifications[] = {
     {"merge_duplicates", .on_whole_graph = lnr_merge_duplicates},
 };
 
+__attribute__((weak)) void lnr_fuse_chains(lnr_editor *editor, const lnr_taker *taker) {
+    (void)editor;
+    (void)taker;
+}
+
+static void fuse_chains(lnr_editor *editor) {
+    lnr_fuse_chains(editor, editor->taker);
+}
+
+// For a session with a device, once the graph and all its subgraphs have been through the rest.
+static const pass placements[] = {
+    {"narrow_halves", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_narrow_halves},
+    {"assign_nodes", LNR_OPTIMIZE_NONE, .on_whole_graph = lnr_assign_nodes},
+    {"fuse_chains", LNR_OPTIMIZE_ALL, .on_whole_graph = fuse_chains},
+    {"insert_copies", LNR_OPTIMIZE_NONE, .on_whole_graph = lnr_insert_copies},
+};
+
 // What is done to each node as it is imported, so that the rules of later nodes see constants.
 // Dead nodes and no-ops go first: folding them would copy weights for nothing.
 static void simplify(lnr_editor *editor, lnr_node *node) {
@@ -130,10 +148,34 @@ static lnr_status *run_all(lnr_editor editor) {
     return lnr_edit_close(&editor);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
+static lnr_status *place_all(lnr_editor editor) {
+    LNR_EACH_NODE (node, editor.graph) {
+        LNR_EACH_SUBGRAPH (each, node) {
+            lnr_editor inner = editor;
+            inner.graph = each->graph;
+            inner.depth++;
+            LNR_TRY(lnr_node_blame(node, lnr_status_within(place_all(inner), "%s", each->name)));
+        }
+    }
+    size_t first_number = 1 + LNR_COUNT(passes) + LNR_COUNT(lowerings);
+    bool healthy = true;
+    for (size_t i = 0; healthy && i < LNR_COUNT(placements); i++) {
+        if (editor.level >= placements[i].level) {
+            run_pass(&editor, &placements[i]);
+            healthy = end_pass(&editor, first_number + i, placements[i].name);
+        }
+    }
+    return lnr_edit_close(&editor);
+}
+
 lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
-                           const lnr_user_op *user_ops, lnr_evaluator *evaluate) {
-    return run_all(
-        (lnr_editor){graph, evaluate, .level = level, .lower = lower, .user_ops = user_ops});
+                           const lnr_user_op *user_ops, const lnr_taker *taker,
+                           lnr_evaluator *evaluate) {
+    lnr_editor editor = {
+        graph, evaluate, .level = level, .lower = lower, .user_ops = user_ops, .taker = taker};
+    LNR_TRY(run_all(editor));
+    return taker ? place_all(editor) : NULL;
 }
 
 lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {
@@ -148,5 +190,6 @@ lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate) {
 // A subgraph's symbols have no names in a file, so closed forms in them could not be saved.
 lnr_status *lnr_passes_run_within(const lnr_editor *outer, lnr_graph *subgraph, bool on_trial) {
     return run_all((lnr_editor){subgraph, outer->evaluate, NULL, outer->level, outer->lower,
-                                outer->depth + 1, on_trial, outer->for_saving, outer->for_saving});
+                                outer->depth + 1, on_trial, outer->for_saving, outer->for_saving,
+                                .taker = outer->taker});
 }

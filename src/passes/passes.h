@@ -15,14 +15,25 @@ typedef enum lnr_optimization {
 typedef lnr_status *lnr_evaluator(const lnr_node *node, const lnr_view *const *inputs,
                                   const lnr_view *const *outputs);
 
+// A session's device, as the passes see it.
+typedef struct lnr_taker {
+    // Gives NULL if the device would take an inferred node, and otherwise a literal that says why
+    // not.
+    const char *(*refuse)(const struct lnr_taker *taker, const lnr_node *node);
+    const char *name;
+    bool forbids_fallback;
+} lnr_taker;
+
 // Upgrades, checks, infers and rewrites a graph that has just been read. If operators are missing,
 // the status lists them all. Afterwards every node has its row and every value its element type.
 // With `lower`, layers become the engine's own operators at any level. `user_ops` may be NULL.
+// Given a `taker`, it also shares the nodes out between that device and the host.
 //
 // Each free size of an input, in the order of the inputs and their axes, gets a symbol of its own.
 // Two sizes with one name are not taken to be equal, because files are often wrong about that.
 LNR_MUST_USE lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
-                                        const lnr_user_op *user_ops, lnr_evaluator *evaluate);
+                                        const lnr_user_op *user_ops, const lnr_taker *taker,
+                                        lnr_evaluator *evaluate);
 
 // Like that, but for a graph that is to be saved: it expands no operator and fuses none into the
 // engine's own. With `closed_forms` it makes lanner.Dims nodes.

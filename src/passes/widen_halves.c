@@ -57,6 +57,7 @@ static bool gains(const lnr_node *node, int first_new) {
 }
 
 static void widen(lnr_editor *editor, lnr_node *node, int first_new) {
+    node->was_float16 = node->outputs[0]->type.dtype == LNR_FLOAT16; // New nodes inherit it.
     lnr_node *twin = lnr_edit_start_copy(editor, node, node->op_name, node, node->output_count);
     for (int i = 0; twin && i < node->input_count; i++) {
         lnr_value *input = lnr_node_input(node, i), *wide = unrounded(input, first_new);

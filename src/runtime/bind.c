@@ -103,6 +103,7 @@ static lnr_status *check_pointees(const lnr_view *view, const lnr_dtype *dtypes,
                 lnr_dtype_name(view->dtype), item ? lnr_dtype_name(item->view.dtype) : "NULL",
                 lnr_dtype_name(wanted < end ? *wanted : LNR_UNKNOWN_DTYPE));
         }
+        LNR_TRY(lnr_tensor_check_on_host(item));
         LNR_TRY(check_pointees(&item->view, wanted + 1, end));
     }
     return NULL;
@@ -122,11 +123,26 @@ static lnr_status *bind_view(lnr_context *context, int index, const lnr_view *gi
     return NULL;
 }
 
+// A tensor on a device is fetched, unless that is the device that alone reads it.
+static lnr_status *take_tensor(lnr_context *context, int slot, const lnr_tensor *tensor) {
+    const lnr_slot *input = &context->program->slots[slot];
+    lnr_cell *cell = &context->cells[slot];
+    bool stays = input->may_stay_on_device && tensor->device == context->queue.device;
+    if (tensor->device && !stays && input->reads > 0) {
+        LNR_TRY(lnr_tensor_create_like(&tensor->view, &cell->result));
+        LNR_TRY(lnr_tensor_transfer(cell->result, tensor));
+        tensor = cell->result;
+    }
+    lnr_cell_point_at(cell, tensor);
+    cell->is_bound = true;
+    return NULL;
+}
+
 static lnr_status *bind(lnr_context *context, int index, const lnr_tensor *tensor) {
     static const lnr_tensor nothing = {{(void *)&nothing, LNR_OPTIONAL, 1}};
     const lnr_port *port = &context->program->graph->inputs[index];
-    lnr_view *view = &context->cells[context->program->input_slots[index]].view;
-    if (view->data) {
+    int slot = context->program->input_slots[index];
+    if (context->cells[slot].is_bound) {
         return lnr_fail(LNR_INVALID_ARGUMENT, "input \"%s\" is given twice", port->name);
     }
     tensor = !tensor && port->dtype == LNR_OPTIONAL ? &nothing : tensor;
@@ -136,9 +152,11 @@ static lnr_status *bind(lnr_context *context, int index, const lnr_tensor *tenso
                         port->rank < 0 ? "of any shape" : declared_shape(port).text);
     }
     LNR_TRY(bind_view(context, index, &tensor->view));
+    LNR_TRY(take_tensor(context, slot, tensor));
     const lnr_dtype *held = port->contents.dtypes;
-    return lnr_status_within(check_pointees(view, held, held + LNR_COUNT(port->contents.dtypes)),
-                             "input \"%s\"", port->name);
+    return lnr_status_within(
+        check_pointees(&tensor->view, held, held + LNR_COUNT(port->contents.dtypes)),
+        "input \"%s\"", port->name);
 }
 
 // In the order in which the passes made the symbols.
@@ -159,7 +177,7 @@ lnr_status *lnr_context_bind(lnr_context *context, const lnr_binding *inputs, si
     const lnr_program *program = context->program;
     const lnr_graph *graph = program->graph;
     for (int i = 0; i < graph->input_count; i++) {
-        context->cells[program->input_slots[i]].view.data = NULL;
+        context->cells[program->input_slots[i]].is_bound = false;
     }
     for (size_t i = 0; i < count; i++) {
         int index;
@@ -167,7 +185,7 @@ lnr_status *lnr_context_bind(lnr_context *context, const lnr_binding *inputs, si
         LNR_TRY(inputs[i].tensor ? bind(context, index, inputs[i].tensor) : NULL);
     }
     for (int i = 0; i < graph->input_count; i++) {
-        if (!context->cells[program->input_slots[i]].view.data) {
+        if (!context->cells[program->input_slots[i]].is_bound) {
             LNR_TRY(bind(context, i, graph->inputs[i].fallback));
         }
     }

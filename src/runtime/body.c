@@ -22,7 +22,7 @@ static lnr_status *build_all(lnr_preparation *preparation, bodies *built) {
     LNR_EACH_SUBGRAPH (each, node) {
         next->first_capture = lnr_node_first_capture(node, each->graph);
         lnr_status *status = lnr_program_build(&next++->program, each->graph, preparation->backend,
-                                               preparation->threads);
+                                               preparation->target, preparation->threads);
         LNR_TRY(lnr_status_within(status, "%s", each->name));
     }
     return NULL;

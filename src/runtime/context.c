@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/recycle.h"
+#include "runtime/offload.h"
 
 // The arena is given back once this many runs in a row have needed under a quarter of it.
 enum { PATIENCE = 16, SMALLEST_WORTH_SHRINKING = 4 << 20 };
@@ -23,6 +24,10 @@ static void destroy(lnr_context *context) {
     }
     for (int i = 0; context->cells && i < context->program->slot_count; i++) {
         lnr_free(context->cells[i].buffer);
+    }
+    if (context->queue.has_stream && lnr_device_is_usable(context->queue.device)) {
+        lnr_offload_forget(context);
+        lnr_queue_release(&context->queue);
     }
     free_memory(context);
     lnr_arena_release(&context->tables);
@@ -43,11 +48,13 @@ static void fill(lnr_context *context) {
         context->cells[i].home = i;
         if (program->slots[i].kind == LNR_SLOT_CONSTANT) {
             context->cells[i].view = program->slots[i].value->constant->view;
+            context->cells[i].memory = program->slots[i].memory;
         }
     }
     for (int i = 0; i < program->step_count; i++) {
         const lnr_step *step = &program->steps[i];
         size_t plan_size = step->kernel ? step->kernel->plan_size : 0;
+        context->stages[i].context = context;
         context->stages[i].call = (lnr_call){
             .node = step->node,
             .made = context->made,
@@ -76,6 +83,13 @@ static lnr_status *create(const lnr_program *program, lnr_context **created) {
     context->input_pointers = LNR_ARENA_NEW(tables, const lnr_type *, widest);
     context->made = LNR_ARENA_NEW(tables, lnr_tensor *, widest);
     context->planner.gaps = LNR_ARENA_NEW(tables, lnr_extent, (size_t)program->slot_count + 1);
+    if (program->uses_device) {
+        context->queue = (lnr_queue){
+            program->target->device,
+            {LNR_ARENA_NEW(tables, lnr_extent, (size_t)program->slot_count + 1)},
+            LNR_ARENA_NEW(tables, lnr_arrival, (size_t)program->step_count),
+        };
+    }
     if (!tables->exhausted) {
         fill(context);
     }
@@ -99,10 +113,15 @@ lnr_status *lnr_context_borrow(lnr_context_list *list, const lnr_program *progra
 }
 
 static void shrink_if_idle(lnr_context *context) {
-    bool idle = context->capacity >= SMALLEST_WORTH_SHRINKING &&
-                context->planner.peak < context->capacity / 4;
+    lnr_queue *queue = &context->queue;
+    int64_t capacity = context->capacity + queue->arena.size;
+    bool idle = capacity >= SMALLEST_WORTH_SHRINKING &&
+                context->planner.peak < capacity / 4 - queue->planner.peak;
     context->idle_runs = idle ? context->idle_runs + 1 : 0;
     if (context->idle_runs == PATIENCE) {
+        if (queue->has_stream && lnr_device_is_usable(queue->device)) {
+            lnr_queue_shrink(queue);
+        }
         free_memory(context);
         lnr_recycled_flush();
         context->resized = 0;

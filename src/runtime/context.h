@@ -6,6 +6,7 @@
 
 #include "runtime/planner.h"
 #include "runtime/program.h"
+#include "runtime/queue.h"
 
 // One slot, for the current shapes.
 typedef struct lnr_cell {
@@ -14,10 +15,14 @@ typedef struct lnr_cell {
     int64_t offset; // Of the first element within that storage, in bytes.
     int64_t shift;  // For a view, the part of `offset` that it adds to its input's.
 
+    lnr_memory memory;  // Where the elements are, if they are on a device,
+    lnr_device *device; // and for a tensor of the caller's, which one.
+    bool is_bound;      // For an input, in this run.
+
     lnr_extent block;  // A working home's part of the arena,
     int pending_reads; // and, while planning, the reads of it and its aliases that are to come.
 
-    lnr_tensor *result;         // For a result or a made value: its tensor in this run,
+    lnr_tensor *result;         // For a result, a made value or a fetched input: its tensor,
     const lnr_binding *claimer; // and the output that takes that tensor, if any.
     int next_spent;             // After this one in its last reader's list.
 
@@ -38,6 +43,14 @@ typedef struct lnr_stage {
     lnr_action action;
     lnr_extent scratch;
     int spent; // The first of the made values that it is the last to read, or LNR_NO_SLOT.
+
+    // For a step of the device.
+    struct lnr_context *context;
+    lnr_job **jobs;
+    int job_count;
+    lnr_view *sources; // For a move, what each job copies.
+    bool has_run;      // For the first of a stretch: with its present plans,
+    void *recording;   // and if twice, this is not NULL.
 } lnr_stage;
 
 // What a run shares with the runs of its subgraphs. All zeros is one that is not observed.
@@ -69,6 +82,8 @@ typedef struct lnr_context {
     char *memory; // The arena.
     int64_t capacity;
     int idle_runs; // In a row, that needed little of the arena.
+
+    lnr_queue queue; // If the program uses a device.
 } lnr_context;
 
 // The contexts that no run is using. All zeros is an empty list. It takes no lock, so a fork in the
@@ -94,6 +109,21 @@ static inline void lnr_cell_locate(const lnr_context *context, lnr_cell *cell) {
     bool in_arena = context->program->slots[cell->home].kind == LNR_SLOT_WORKING;
     char *start = in_arena ? context->memory + home->block.offset : home->view.data;
     cell->view.data = start + cell->offset;
+}
+
+// The same for a value on the device.
+static inline void lnr_cell_locate_on_device(const lnr_context *context, lnr_cell *cell) {
+    const lnr_slot *home = &context->program->slots[cell->home];
+    lnr_memory in_arena = {context->queue.arena.buffer, context->cells[cell->home].block.offset};
+    cell->memory = home->kind == LNR_SLOT_DEVICE ? in_arena : home->memory;
+    cell->memory.offset += cell->offset;
+}
+
+// Makes the elements of an input or a result those of a caller's tensor.
+static inline void lnr_cell_point_at(lnr_cell *cell, const lnr_tensor *tensor) {
+    cell->view.data = tensor->view.data;
+    cell->device = tensor->device;
+    cell->memory = (lnr_memory){tensor->buffer};
 }
 
 // Checks the caller's tensors against the model's inputs, and points the cells at them.

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/system.h"
-#include "runtime/context.h"
+#include "runtime/offload.h"
 
 #if LNR_SANITIZING
 #include <sanitizer/asan_interface.h>
@@ -20,6 +20,9 @@ static void expose(const lnr_context *context, const int *slots, int count) {
 
 // The sanitizer takes the arena for one object, so it is told which parts a kernel may touch.
 static lnr_status *call_kernel(const lnr_context *context, const lnr_step *step, lnr_call *call) {
+    if (step->node->on_device || lnr_node_is(step->node, "lanner.Download")) {
+        return call->kernel->run(call);
+    }
     ASAN_POISON_MEMORY_REGION(context->memory, (size_t)context->capacity);
     ASAN_UNPOISON_MEMORY_REGION(call->scratch, (size_t)call->scratch_size);
     expose(context, step->inputs, step->input_width);
@@ -33,12 +36,14 @@ static lnr_status *call_kernel(const lnr_context *context, const lnr_step *step,
 #endif
 
 static lnr_status *locate_result(lnr_cell *cell) {
-    if (cell->claimer && cell->claimer->tensor) {
-        LNR_TRY(lnr_check_given(cell->claimer, &cell->view));
-        cell->view.data = cell->claimer->tensor->view.data;
+    const lnr_binding *claimer = cell->claimer;
+    if (claimer && claimer->tensor) {
+        LNR_TRY(lnr_check_given(claimer, &cell->view));
+        lnr_cell_point_at(cell, claimer->tensor);
     } else {
-        LNR_TRY(lnr_tensor_create_like(&cell->view, &cell->result));
-        cell->view.data = cell->result->view.data;
+        LNR_TRY(lnr_tensor_create_like_on(claimer ? claimer->device : NULL, &cell->view,
+                                          &cell->result));
+        lnr_cell_point_at(cell, cell->result);
     }
     return NULL;
 }
@@ -51,6 +56,8 @@ static lnr_status *locate_outputs(lnr_context *context, const lnr_step *step) {
         }
         if (context->program->slots[slot].kind == LNR_SLOT_RESULT) {
             LNR_TRY(locate_result(&context->cells[slot]));
+        } else if (step->node->on_device) {
+            lnr_cell_locate_on_device(context, &context->cells[slot]);
         } else {
             lnr_cell_locate(context, &context->cells[slot]);
         }
@@ -81,13 +88,20 @@ static void free_result(lnr_cell *cell) {
     cell->result = NULL;
 }
 
+static void free_spent(const lnr_context *context, const lnr_stage *stage) {
+    for (int slot = stage->spent; slot != LNR_NO_SLOT; slot = context->cells[slot].next_spent) {
+        free_result(&context->cells[slot]);
+    }
+}
+
 static lnr_status *run_step(lnr_context *context, lnr_run *run, int segment, int index) {
     const lnr_step *step = &context->program->steps[index];
     lnr_stage *stage = &context->stages[index];
     bool makes = lnr_step_makes(step);
     lnr_status *status = makes ? NULL : locate_outputs(context, step);
     if (!status && stage->action == LNR_RUN) {
-        stage->call.scratch = context->memory + stage->scratch.offset;
+        stage->call.scratch =
+            step->node->on_device ? NULL : context->memory + stage->scratch.offset;
         stage->call.heap = &run->heap;
         status = call_kernel(context, step, &stage->call);
         status = status ? lnr_node_blame(step->node, status) : NULL;
@@ -95,37 +109,60 @@ static lnr_status *run_step(lnr_context *context, lnr_run *run, int segment, int
     if (makes) {
         adopt_outputs(context, step, segment);
     }
-    for (int slot = stage->spent; slot != LNR_NO_SLOT; slot = context->cells[slot].next_spent) {
-        free_result(&context->cells[slot]);
-    }
-    return status;
+    free_spent(context, stage);
+    return !status && step->settles ? lnr_queue_settle(&context->queue) : status;
 }
 
 static lnr_status *observe_step(lnr_context *context, lnr_run *run, int segment, int index) {
     int64_t start = lnr_nanoseconds(), earlier = run->observed_nanoseconds;
     LNR_TRY(run_step(context, run, segment, index));
+    LNR_TRY(context->queue.is_busy ? lnr_queue_settle(&context->queue) : NULL);
     int64_t own = lnr_nanoseconds() - start - (run->observed_nanoseconds - earlier);
     lnr_status *status = run->observe(run->observer, &context->stages[index], own);
     run->observed_nanoseconds = earlier + lnr_nanoseconds() - start;
     return status;
 }
 
-static lnr_status *run_segment(lnr_context *context, lnr_run *run, int index) {
-    LNR_TRY(lnr_context_resize(context, index));
-    const lnr_segment *segment = &context->program->segments[index];
-    for (int s = segment->begin; s < segment->end; s++) {
-        if (context->stages[s].action != LNR_SKIP) {
-            LNR_TRY(run->observe ? observe_step(context, run, index, s)
-                                 : run_step(context, run, index, s));
+// Runs the step at `*index`, or the whole stretch that it starts, and moves past that.
+static lnr_status *advance(lnr_context *context, lnr_run *run, int segment, int *index) {
+    int first = (*index)++, end = context->program->steps[first].stretch_end;
+    if (context->stages[first].action == LNR_SKIP) {
+        return NULL;
+    }
+    if (run->observe) {
+        return observe_step(context, run, segment, first);
+    }
+    bool replayed = false;
+    LNR_TRY(end ? lnr_stretch_replay(context, first, &replayed) : NULL);
+    if (!replayed) {
+        return run_step(context, run, segment, first);
+    }
+    for (*index = first; *index < end; ++*index) {
+        if (context->stages[*index].action != LNR_SKIP) {
+            free_spent(context, &context->stages[*index]);
         }
     }
     return NULL;
 }
 
+static lnr_status *run_all(lnr_context *context, lnr_run *run) {
+    const lnr_program *program = context->program;
+    LNR_TRY(program->uses_device ? lnr_queue_open(&context->queue) : NULL);
+    for (int i = 0; i < program->segment_count; i++) {
+        LNR_TRY(lnr_context_resize(context, i));
+        for (int s = program->segments[i].begin; s < program->segments[i].end;) {
+            LNR_TRY(advance(context, run, i, &s));
+        }
+    }
+    return context->queue.is_busy ? lnr_queue_settle(&context->queue) : NULL;
+}
+
 lnr_status *lnr_context_execute(lnr_context *context, lnr_run *run) {
-    lnr_status *status = NULL;
-    for (int i = 0; !status && i < context->program->segment_count; i++) {
-        status = run_segment(context, run, i);
+    lnr_status *status = run_all(context, run);
+    if (status && context->queue.has_stream && lnr_device_is_usable(context->queue.device)) {
+        // A stretch that stopped half-way has not located all of its operands.
+        lnr_queue_abandon(&context->queue);
+        lnr_stretches_forget(context, 0);
     }
     for (int i = 0; status && i < context->program->slot_count; i++) {
         free_result(&context->cells[i]);

@@ -1,15 +1,28 @@
-// Gives each value a home for the current shapes. A block of the arena is free again after the last
+// Gives each value a home for the current shapes. A block of an arena is free again after the last
 // read of the value in it and of all that value's aliases.
 
 #include "runtime/context.h"
 
-static bool is_in_arena(const lnr_context *context, int slot) {
-    return context->program->slots[context->cells[slot].home].kind == LNR_SLOT_WORKING;
+static lnr_slot_kind home_kind(const lnr_context *context, int slot) {
+    return context->program->slots[context->cells[slot].home].kind;
 }
 
-static bool is_counted(const lnr_context *context, int slot) {
-    lnr_slot_kind kind = context->program->slots[context->cells[slot].home].kind;
-    return kind == LNR_SLOT_WORKING || kind == LNR_SLOT_MADE;
+// Gives NULL for a kind of value that is in neither arena.
+static lnr_planner *planner_for(lnr_context *context, lnr_slot_kind kind) {
+    return kind == LNR_SLOT_WORKING  ? &context->planner
+           : kind == LNR_SLOT_DEVICE ? &context->queue.planner
+                                     : NULL;
+}
+
+static lnr_extent take(lnr_context *context, lnr_slot_kind kind, int64_t size) {
+    lnr_planner *planner = planner_for(context, kind);
+    size = kind == LNR_SLOT_DEVICE ? lnr_round_up(size, LNR_DEVICE_ALIGNMENT) : size;
+    return size > 0 ? lnr_planner_take(planner, size) : (lnr_extent){0};
+}
+
+static bool is_counted(lnr_context *context, int slot) {
+    return planner_for(context, home_kind(context, slot)) ||
+           home_kind(context, slot) == LNR_SLOT_MADE;
 }
 
 // The input that output 0 can be written over, because this step is the last to read it, or none.
@@ -22,7 +35,8 @@ static int find_spent_input(const lnr_context *context, const lnr_step *step,
     bool twice = step->input_width > 1 && step->inputs[0] == step->inputs[1];
     for (int i = 0; i < lnr_min(step->input_width, 2); i++) {
         int slot = step->inputs[i];
-        if (slot == LNR_NO_SLOT || !is_in_arena(context, slot)) {
+        if (slot == LNR_NO_SLOT ||
+            home_kind(context, slot) != context->program->slots[step->outputs[0]].kind) {
             continue;
         }
         const lnr_cell *input = &context->cells[slot];
@@ -40,10 +54,10 @@ static void place_output(lnr_context *context, const lnr_step *step, const lnr_s
                          int index) {
     int slot = step->outputs[index];
     lnr_cell *cell = &context->cells[slot];
-    bool working = context->program->slots[slot].kind == LNR_SLOT_WORKING;
-    int host = stage->action == LNR_ALIAS ? step->inputs[0]
-               : working && index == 0    ? find_spent_input(context, step, stage)
-                                          : LNR_NO_SLOT;
+    lnr_slot_kind kind = context->program->slots[slot].kind;
+    int host = stage->action == LNR_ALIAS                 ? step->inputs[0]
+               : planner_for(context, kind) && index == 0 ? find_spent_input(context, step, stage)
+                                                          : LNR_NO_SLOT;
     if (host != LNR_NO_SLOT) {
         cell->home = context->cells[host].home;
         cell->offset = context->cells[host].offset + (stage->action == LNR_ALIAS ? cell->shift : 0);
@@ -51,7 +65,7 @@ static void place_output(lnr_context *context, const lnr_step *step, const lnr_s
         cell->home = slot;
         cell->offset = 0;
         cell->block =
-            lnr_planner_take(&context->planner, working ? lnr_view_bytes(&cell->view) : 0);
+            take(context, kind, planner_for(context, kind) ? lnr_view_bytes(&cell->view) : 0);
         cell->pending_reads = 0;
     }
     if (is_counted(context, slot)) {
@@ -64,8 +78,9 @@ static void finish_read(lnr_context *context, lnr_stage *stage, int slot) {
     if (!is_counted(context, slot) || --home->pending_reads > 0) {
         return;
     }
-    if (is_in_arena(context, slot)) {
-        lnr_planner_give_back(&context->planner, home->block);
+    lnr_planner *planner = planner_for(context, home_kind(context, slot));
+    if (planner) {
+        lnr_planner_give_back(planner, home->block);
     } else {
         home->next_spent = stage->spent;
         stage->spent = context->cells[slot].home;
@@ -79,8 +94,9 @@ static void place_step(lnr_context *context, const lnr_step *step, lnr_stage *st
             place_output(context, step, stage, i);
         }
     }
-    stage->scratch = lnr_planner_take(&context->planner, stage->call.scratch_size);
-    lnr_planner_give_back(&context->planner, stage->scratch);
+    lnr_slot_kind side = step->node->on_device ? LNR_SLOT_DEVICE : LNR_SLOT_WORKING;
+    stage->scratch = take(context, side, stage->call.scratch_size);
+    lnr_planner_give_back(planner_for(context, side), stage->scratch);
     for (int i = 0; i < step->input_width; i++) {
         if (lnr_step_reads(step, i)) {
             finish_read(context, stage, step->inputs[i]);
@@ -98,6 +114,7 @@ void lnr_context_place(lnr_context *context, const lnr_segment *segment) {
     // that they had, so what they have computed stays where it is.
     if (context->placed != segment->begin) {
         lnr_planner_reset(&context->planner);
+        lnr_planner_reset(&context->queue.planner);
         context->placed = 0;
     }
     for (; context->placed < segment->end; context->placed++) {

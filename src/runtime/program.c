@@ -4,7 +4,9 @@
 
 #include "backends/reference/reference.h"
 #include "base/memory.h"
+#include "ops/early.h"
 #include "runtime/body.h"
+#include "runtime/offload.h"
 
 // What building needs to know of each value, by its id.
 typedef struct tally {
@@ -22,9 +24,10 @@ static int slot_of(lnr_program *program, tally *tallies, const lnr_value *value)
         *known = (tally){true, program->slot_count++};
         lnr_slot *slot = &program->slots[known->slot];
         *slot = (lnr_slot){value, .strides = LNR_ANY_STRIDES};
-        slot->kind = value->constant          ? LNR_SLOT_CONSTANT
-                     : lnr_slot_is_made(slot) ? LNR_SLOT_MADE
-                                              : LNR_SLOT_WORKING;
+        slot->kind = value->constant                 ? LNR_SLOT_CONSTANT
+                     : lnr_value_is_on_device(value) ? LNR_SLOT_DEVICE
+                     : lnr_slot_is_made(slot)        ? LNR_SLOT_MADE
+                                                     : LNR_SLOT_WORKING;
     }
     return known->slot;
 }
@@ -74,6 +77,7 @@ static lnr_status *add_step(lnr_program *program, tally *tallies, const lnr_node
                             const lnr_backend *backend) {
     lnr_step *step = &program->steps[program->step_count++];
     step->node = node;
+    step->early = node->is_early;
     step->input_width = lnr_node_input_width(node);
     step->output_width = lnr_node_output_width(node);
     step->inputs =
@@ -89,21 +93,33 @@ static lnr_status *add_step(lnr_program *program, tally *tallies, const lnr_node
         step->outputs[i] = slot_of(program, tallies, lnr_node_output(node, i));
     }
     program->widest = (int)lnr_max(program->widest, lnr_max(step->input_width, step->output_width));
-    return choose_kernel(step, backend);
+    return node->on_device || lnr_node_is(node, "lanner.Download")
+               ? lnr_offload_choose(program, step)
+               : choose_kernel(step, backend);
 }
 
-// A weight is let go as soon as its last user has packed it, so the model is never in memory twice.
-static lnr_status *prepare(lnr_program *program, tally *tallies, lnr_step *step) {
+static lnr_status *prepare_on_host(lnr_program *program, lnr_step *step) {
     if (step->early || !step->kernel->prepare) {
         return NULL;
     }
-    lnr_preparation preparation = {step->backend, step->node, &program->arena, program->threads};
+    lnr_preparation preparation = {step->backend, step->node, &program->arena, program->threads,
+                                   program->target};
     LNR_TRY(step->kernel->prepare(&preparation));
     step->prepared = preparation.prepared;
-    for (int i = 0; preparation.absorbed >> i; i++) {
-        const lnr_value *input = lnr_node_input(step->node, i);
-        if (preparation.absorbed >> i & 1 && ++tallies[input->id].absorbed == input->use_count &&
-            !input->type.data) {
+    step->absorbed = preparation.absorbed;
+    return NULL;
+}
+
+// A weight is let go as soon as its last user has packed or uploaded it, so the model is never in
+// memory twice.
+static lnr_status *prepare(lnr_program *program, tally *tallies, lnr_step *step) {
+    const lnr_node *node = step->node;
+    LNR_TRY(node->on_device ? lnr_offload_prepare(program, step) : prepare_on_host(program, step));
+    for (int i = 0; i < node->input_count; i++) {
+        const lnr_value *input = lnr_node_input(node, i);
+        if (input && input->constant &&
+            (lnr_step_absorbs(step, i) || lnr_node_reads_on_device(node, i)) &&
+            ++tallies[input->id].absorbed == input->use_count && !input->type.data) {
             lnr_tensor_drop(input->constant);
         }
     }
@@ -140,18 +156,22 @@ static lnr_status *build(lnr_program *program, tally *tallies, const lnr_backend
     if (program->arena.exhausted) {
         return lnr_out_of_memory();
     }
+    lnr_graph_find_early(graph);
     LNR_TRY(number_ports(program, tallies));
     LNR_EACH_NODE (node, graph) {
         LNR_TRY(lnr_node_blame(node, add_step(program, tallies, node, backend)));
     }
     LNR_TRY(lnr_program_schedule(program));
+    if (program->uses_device) {
+        lnr_offload_schedule(program);
+    }
     LNR_TRY(prepare_all(program, tallies));
     return lnr_graph_detach(graph);
 }
 
 lnr_status *lnr_program_build(lnr_program *program, lnr_graph *graph, const lnr_backend *backend,
-                              int threads) {
-    *program = (lnr_program){.graph = graph, .threads = threads};
+                              lnr_target *target, int threads) {
+    *program = (lnr_program){.graph = graph, .threads = threads, .target = target};
     tally *tallies = lnr_allocate_zeroed((size_t)graph->value_count, sizeof *tallies);
     lnr_status *status = tallies ? build(program, tallies, backend) : lnr_out_of_memory();
     lnr_free(tallies);
@@ -161,8 +181,14 @@ lnr_status *lnr_program_build(lnr_program *program, lnr_graph *graph, const lnr_
 void lnr_program_release(lnr_program *program) {
     for (int i = 0; i < program->step_count; i++) {
         const lnr_step *step = &program->steps[i];
-        if (step->prepared && step->kernel->release) {
-            step->kernel->release(step->prepared);
+        if (!step->prepared ||
+            (step->device_kernel && !lnr_device_is_usable(program->target->device))) {
+            continue;
+        }
+        void (*release)(void *) =
+            step->device_kernel ? step->device_kernel->release : step->kernel->release;
+        if (release) {
+            release(step->prepared);
         }
     }
     lnr_map_release(&program->input_ports);

@@ -3,7 +3,10 @@
 
 #include "backends/reference/reference.h"
 #include "ops/infer.h"
-#include "runtime/context.h"
+#include "runtime/offload.h"
+
+// What a plug-in's kernels are promised, so that they can load whole vectors.
+enum { OPERAND_ALIGNMENT = 16 };
 
 static lnr_status *infer_shapes(lnr_context *context, const lnr_step *step) {
     for (int i = 0; i < step->input_width; i++) {
@@ -82,7 +85,9 @@ static bool can_alias(const lnr_context *context, const lnr_step *step, const ln
             const lnr_slot *slot = &context->program->slots[step->outputs[i]];
             int64_t offset;
             lnr_view source = lnr_call_source(call, i, &offset);
-            if (slot->kind != LNR_SLOT_WORKING || !has_strides(&source, slot->strides)) {
+            bool may_share = slot->kind == LNR_SLOT_WORKING ||
+                             (slot->kind == LNR_SLOT_DEVICE && offset % OPERAND_ALIGNMENT == 0);
+            if (!may_share || !has_strides(&source, slot->strides)) {
                 return false;
             }
         }
@@ -141,16 +146,37 @@ static lnr_status *watch(lnr_context *context, int index) {
     return NULL;
 }
 
-// The arena has moved, with the values of the first `end` steps in it.
+// An arena has moved, with the values of the first `end` steps in it.
 static void relocate(lnr_context *context, int end) {
     for (const lnr_step *step = context->program->steps; end > 0; step++, end--) {
         for (int i = 0; i < step->output_width; i++) {
             int slot = step->outputs[i];
-            if (slot != LNR_NO_SLOT && context->program->slots[slot].kind == LNR_SLOT_WORKING) {
+            if (slot == LNR_NO_SLOT) {
+                continue;
+            }
+            if (context->program->slots[slot].kind == LNR_SLOT_WORKING) {
                 lnr_cell_locate(context, &context->cells[slot]);
+            } else if (context->program->slots[slot].kind == LNR_SLOT_DEVICE) {
+                lnr_cell_locate_on_device(context, &context->cells[slot]);
             }
         }
     }
+}
+
+static lnr_status *reserve(lnr_context *context, int first_step) {
+    lnr_queue *queue = &context->queue;
+    int64_t capacity = context->capacity, device_capacity = queue->arena.size;
+    lnr_status *status = lnr_context_reserve(context, first_step > 0);
+    if (!status && queue->device) {
+        status = lnr_queue_reserve(queue, first_step > 0);
+    }
+    if (queue->arena.size != device_capacity) {
+        lnr_stretches_forget(context, 0);
+    }
+    if (!status && (context->capacity != capacity || queue->arena.size != device_capacity)) {
+        relocate(context, first_step);
+    }
+    return status;
 }
 
 lnr_status *lnr_context_resize(lnr_context *context, int index) {
@@ -160,16 +186,15 @@ lnr_status *lnr_context_resize(lnr_context *context, int index) {
     }
     const lnr_program *program = context->program;
     const lnr_segment *segment = &program->segments[index];
+    if (program->uses_device) {
+        lnr_stretches_forget(context, segment->begin);
+    }
     for (int s = segment->begin; s < segment->end; s++) {
         const lnr_step *step = &program->steps[s];
         LNR_TRY(lnr_node_blame(step->node, resize_step(context, step, &context->stages[s])));
     }
     lnr_context_place(context, segment);
-    int64_t capacity = context->capacity;
-    LNR_TRY(lnr_context_reserve(context, segment->begin > 0));
-    if (context->capacity != capacity) {
-        relocate(context, segment->begin);
-    }
+    LNR_TRY(reserve(context, segment->begin));
     context->resized = index + 1;
     return NULL;
 }
