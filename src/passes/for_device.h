@@ -18,7 +18,7 @@ void lnr_assign_nodes(lnr_editor *editor);
 void lnr_drop_islands(lnr_editor *editor);
 
 // Afterwards: makes one node of element-wise nodes that are all `on_device`, and marks it so.
-void lnr_fuse_chains(lnr_editor *editor, const lnr_taker *taker);
+void lnr_fuse_chains(lnr_editor *editor);
 
 // Last: puts a lanner.Upload or a lanner.Download wherever a value is read on the other side.
 void lnr_insert_copies(lnr_editor *editor);

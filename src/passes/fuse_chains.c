@@ -168,7 +168,7 @@ static void describe(const group *members, lnr_node *fused) {
 }
 
 // Gives the node that now stands in the place of `last`, which may be the same.
-static lnr_node *fuse_into(lnr_editor *editor, const lnr_taker *taker, lnr_node *last) {
+static lnr_node *fuse_into(lnr_editor *editor, lnr_node *last) {
     // A taker may have lower limits of its own.
     for (group members = grow(last, LNR_CHAIN_STEPS); members.node_count > 1;
          members = grow(last, (members.node_count + 1) / 2)) {
@@ -181,7 +181,7 @@ static lnr_node *fuse_into(lnr_editor *editor, const lnr_taker *taker, lnr_node 
         if (!lnr_edit_check(editor, lnr_node_infer(fused))) {
             break;
         }
-        if (taker->takes(taker, fused)) {
+        if (lnr_taker_takes(editor->taker, fused)) {
             fused->on_device = true;
             fused->placement = last->placement;
             lnr_edit_replace(editor, last->outputs[0], fused->outputs[0]);
@@ -192,11 +192,11 @@ static lnr_node *fuse_into(lnr_editor *editor, const lnr_taker *taker, lnr_node 
     return last;
 }
 
-void lnr_fuse_chains(lnr_editor *editor, const lnr_taker *taker) {
+void lnr_fuse_chains(lnr_editor *editor) {
     for (lnr_node *node = editor->graph->last; node && lnr_edit_check(editor, NULL);
          node = node->previous) {
         if (may_join(node)) {
-            node = fuse_into(editor, taker, node);
+            node = fuse_into(editor, node);
         }
     }
 }

@@ -71,20 +71,11 @@ static const pass simplifications[] = {
     {"merge_duplicates", .on_whole_graph = lnr_merge_duplicates},
 };
 
-__attribute__((weak)) void lnr_fuse_chains(lnr_editor *editor, const lnr_taker *taker) {
-    (void)editor;
-    (void)taker;
-}
-
-static void fuse_chains(lnr_editor *editor) {
-    lnr_fuse_chains(editor, editor->taker);
-}
-
 // For a session with a device, once the graph and all its subgraphs have been through the rest.
 static const pass placements[] = {
     {"narrow_halves", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_narrow_halves},
     {"assign_nodes", LNR_OPTIMIZE_NONE, .on_whole_graph = lnr_assign_nodes},
-    {"fuse_chains", LNR_OPTIMIZE_ALL, .on_whole_graph = fuse_chains},
+    {"fuse_chains", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_fuse_chains},
     {"insert_copies", LNR_OPTIMIZE_NONE, .on_whole_graph = lnr_insert_copies},
 };
 
