@@ -40,7 +40,8 @@ function(lanner_examine_nvcc)
 endfunction()
 
 # Names each program "<file>.<word>.<word>", with a word from each of the file's lines of variants.
-# A file without such lines is a program if it has a kernel and no other file includes it.
+# A file without such lines is a program if it has a kernel and no other file includes it. A line
+# that starts "// Only for OpenCL" leaves a file out.
 function(lanner_list_programs result)
     set(all "")
     set(inclusions "")
@@ -53,7 +54,8 @@ function(lanner_list_programs result)
         get_filename_component(programs ${file} NAME_WE)
         file(STRINGS ${file} lines REGEX "^// Variants: ")
         file(STRINGS ${file} kernels REGEX "^[A-Z_]*KERNEL\\(")
-        if(NOT lines AND (NOT kernels OR inclusions MATCHES "\"${programs}\\.cl\""))
+        file(STRINGS ${file} left_out REGEX "^// Only for OpenCL")
+        if(left_out OR (NOT lines AND (NOT kernels OR inclusions MATCHES "\"${programs}\\.cl\"")))
             continue()
         endif()
         foreach(line IN LISTS lines)

@@ -2,7 +2,7 @@
 // is one work-item, which copies blocks of A and B to where they stay in the cache, and multiplies
 // them six rows by sixteen columns at a time.
 //
-// It needs OpenCL's wide vectors, so it lists no variants to be built for CUDA. It has f32 and f16.
+// Only for OpenCL, whose wide vectors it needs. It has the variants f32 and f16.
 
 #include "product.cl"
 
