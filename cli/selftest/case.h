@@ -59,6 +59,8 @@ typedef struct test_case {
 // clang-format off
 #define SELFTEST_FAMILIES(X)                                                                       \
     X(layers)                                                                                      \
+    X(products)                                                                                    \
+    X(convolutions)                                                                                \
     /* Each family has a line above. */
 // clang-format on
 
