@@ -12,6 +12,11 @@ import lanner
 
 PROVIDERS = ("CPUExecutionProvider", "ReferenceExecutionProvider")
 
+# The device that tests/devices runs on, by a name such as "opencl" or "cuda:1".
+DEVICE = os.environ.get("LANNER_TEST_DEVICE", "opencl")
+DEVICE_TYPE, _, _DEVICE_ID = DEVICE.partition(":")
+DEVICE_PROVIDER = {name: provider for provider, name in lanner._native.backends()}[DEVICE_TYPE]
+
 # The command in the build folder under test, or else the one that pip installed.
 COMMAND = (
     Path(os.environ["LANNER_BUILD"], "bin", "lanner").absolute()
@@ -36,17 +41,28 @@ def build(graph, /, opset=21, **initializers):
     return model
 
 
-def session(model, provider="CPUExecutionProvider", optimize="all", threads=0):
-    """Load a ModelProto, its bytes or a path. `optimize` is "all", "basic" or "none"."""
+def session(
+    model, provider="CPUExecutionProvider", optimize="all", threads=0, fallback=True, settings=None
+):
+    """Load a ModelProto, its bytes or a path. `optimize` is "all", "basic" or "none".
+
+    `settings` are the provider's options. A missing provider is an error, and not a warning.
+    """
     options = lanner.SessionOptions()
     options.graph_optimization_level = _LEVELS[optimize]
     options.intra_op_num_threads = threads
+    if not fallback:
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    given = {"device_id": _DEVICE_ID} if provider == DEVICE_PROVIDER and _DEVICE_ID else {}
+    given |= {key.removeprefix("device."): value for key, value in (settings or {}).items()}
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return lanner.InferenceSession(source, options, [provider])
+    loaded = lanner.InferenceSession(source, options, [(provider, given)])
+    assert loaded.get_providers()[0] == provider, f"{provider} has no device"
+    return loaded
 
 
 def steps(session, feeds):
-    """Run once, and list each step's node, operator, kernel, shape, seconds and flops."""
+    """Run once, and list each step's node, operator, kernel, device and so on."""
     return session._profile(feeds)
 
 

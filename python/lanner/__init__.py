@@ -7,6 +7,7 @@ from lanner import _native, nn
 from lanner import capi as capi
 from lanner._dim import Dim
 from lanner._errors import (
+    EPFail,
     Fail,
     InvalidArgument,
     InvalidGraph,
@@ -18,8 +19,15 @@ from lanner._errors import (
 # Not in `__all__`, where it would hide the built-in name from `from lanner import *`.
 from lanner._errors import NotImplemented as NotImplemented
 from lanner._graph import Graph
+from lanner._io_binding import IOBinding
 from lanner._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
-from lanner._providers import get_all_providers, get_available_providers, get_device
+from lanner._ort_value import OrtValue
+from lanner._providers import (
+    get_all_providers,
+    get_available_providers,
+    get_device,
+    register_execution_provider_library,
+)
 from lanner._session import InferenceSession, NodeArg
 from lanner._value import Node, Value
 
@@ -27,11 +35,13 @@ __version__ = _native.VERSION
 
 __all__ = [
     "Dim",
+    "EPFail",
     "ExecutionMode",
     "ExecutionOrder",
     "Fail",
     "Graph",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "InvalidArgument",
     "InvalidGraph",
@@ -39,6 +49,7 @@ __all__ = [
     "NoSuchFile",
     "Node",
     "NodeArg",
+    "OrtValue",
     "RuntimeException",
     "SessionOptions",
     "Value",
@@ -47,6 +58,7 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "nn",
+    "register_execution_provider_library",
     "set_default_logger_severity",
 ]
 

@@ -9,8 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanner._dtypes import MAP, NUMPY_DTYPES, OPTIONAL, SEQUENCE, STRING, ValueType, type_name
+from lanner._dtypes import (
+    MAP,
+    NUMPY_DTYPES,
+    OPTIONAL,
+    SEQUENCE,
+    STRING,
+    ValueType,
+    dense_array,
+    type_name,
+)
 from lanner._errors import Fail, InvalidArgument
+from lanner._ort_value import OrtValue
 
 _MOST_NAMES_SHOWN = 12
 _PLAIN_DATA = (list, tuple, int, float)
@@ -46,7 +56,9 @@ def conform_feeds(
     for name, value in given.items():
         if name not in types and value is not None:
             raise InvalidArgument(f'the model has no input "{name}": it has {_quote(types)}')
-        if name in types and (value is not None or types[name][0] == OPTIONAL):
+        if name in types and isinstance(value, OrtValue) and value._feeds(types[name]):
+            values[name] = value._held
+        elif name in types and (value is not None or types[name][0] == OPTIONAL):
             values[name] = _conform_value(f'input "{name}"', value, types[name])
     return values
 
@@ -75,6 +87,8 @@ def _conform_name(name: object, role: str) -> str:
 
 def _conform_value(what: str, value: object, levels: ValueType) -> object:
     outer, *inner = levels
+    if isinstance(value, OrtValue):
+        value = value._on_host()
     if outer == OPTIONAL:
         return None if value is None else _conform_value(what, value, inner)
     if outer == SEQUENCE and isinstance(value, list | tuple):
@@ -118,11 +132,7 @@ def _conform_array(what: str, value: object, dtype: np.dtype[Any]) -> NDArray[An
             f"{what} is {array.dtype.name}, but the model takes {dtype}: "
             f"convert it with .astype({package}.{dtype.type.__name__})"
         )
-    # The engine aligns elements to their size, which on some machines is more than NumPy does.
-    aligned = array.flags.aligned and dtype.alignment == dtype.itemsize
-    if aligned and array.flags.c_contiguous and array.dtype == dtype:
-        return array
-    return np.array(array, dtype, order="C")
+    return dense_array(array, dtype)
 
 
 def _noun(levels: ValueType) -> str:

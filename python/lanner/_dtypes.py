@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanner import _errors
 
@@ -88,3 +89,12 @@ def dtype_number(dtype: Any) -> int:
 def numpy_dtype(number: int) -> np.dtype[Any] | None:
     """Return the dtype for one of ONNX's numbers, or None if it is no type of element."""
     return NUMPY_DTYPES[number] if 0 < number < len(_NAMES) else None
+
+
+def dense_array(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return `array` if the engine can use it in place, and otherwise a copy that it can."""
+    # The engine aligns elements to their size, which on some machines is more than NumPy does.
+    aligned = array.flags.aligned and dtype.alignment == dtype.itemsize
+    if aligned and array.flags.c_contiguous and array.dtype == dtype:
+        return np.asarray(array)
+    return np.array(array, dtype, order="C")

@@ -34,6 +34,10 @@ class RuntimeException(Fail):
     """The engine ran out of memory."""
 
 
+class EPFail(Fail):
+    """A device or a plug-in is missing, or its driver gave an error."""
+
+
 _CLASSES: dict[int, type[Fail]] = {
     1: InvalidArgument,
     2: NoSuchFile,
@@ -41,6 +45,8 @@ _CLASSES: dict[int, type[Fail]] = {
     5: InvalidGraph,
     6: NotImplemented,
     7: RuntimeException,
+    9: EPFail,
+    10: EPFail,
 }
 
 # Tracebacks and pickles show the name that users import.

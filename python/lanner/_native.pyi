@@ -12,6 +12,9 @@ _Port: TypeAlias = tuple[str, list[int], list[int | str | None], bool]
 GraphHandle = NewType("GraphHandle", object)
 TensorHandle = NewType("TensorHandle", object)
 
+# Where an output goes: into a tensor, or into a new one on a device or, for None, on the host.
+Place: TypeAlias = TensorHandle | int | None
+
 # The members of an `lnr_dim`: an integer, and the address of an expression or None.
 RawDim: TypeAlias = tuple[int, int | None]
 
@@ -43,15 +46,38 @@ class Session:
     def property(self, key: str, /) -> str | None:
         """Return what `lnr_session_property` does."""
 
-    def run(self, names: object, feeds: object, /) -> list[Any] | None:
+    def run(self, names: object, feeds: object, places: list[Place] | None, /) -> list[Any] | None:
         """Run the model, or return None at once if the arguments are not in the usual form.
 
         That form is None or a list or tuple of outputs' names, and a dict that holds every required
-        input and no other name, with values as `borrow_value` in native.h takes them.
+        input and no other name, with values as `borrow_value` in native.h takes them, or
+        tensors. `places` has an item for each output. The result is None for one that was written
+        to a given tensor, and a tensor for one that was made on a device.
         """
 
     def profile(self, feeds: object, /) -> list[dict[str, Any]] | None:
-        """Like `run`, but return each step's node, operator, kernel, shape, seconds and flops."""
+        """Like `run`, but return for each step a dict of all that a profile says of it."""
+
+# Devices, which are addresses
+
+def plugin_load(path: bytes, /) -> None: ...
+def backends() -> list[tuple[str, str]]:
+    """List each back end's provider and name."""
+
+def device_find(name: str, /) -> int: ...
+def device_property(device: int, key: str, /) -> str: ...
+def device_operators(device: int, /) -> list[str]: ...
+
+# Tensors
+
+def tensor_wrap(dtype: int, dense: NDArray[Any], /) -> TensorHandle: ...
+def tensor_create(device: int | None, dtype: int, shape: list[int], /) -> Any:
+    """Make zeros: a tensor on a device, or an array on the host."""
+
+def tensor_describe(tensor: TensorHandle, /) -> tuple[tuple[int, ...], int]:
+    """Return the shape and the device of a tensor on a device."""
+
+def tensor_copy(to: TensorHandle, source: TensorHandle, /) -> None: ...
 
 # The rest stands for lanner/graph.h. A call that changes a graph holds the GIL throughout, so reads
 # that hold it too are safe. The caller keeps changes away from those that release it: `Session`,
@@ -70,7 +96,6 @@ def graph_save(graph: GraphHandle, path: bytes, /) -> None: ...
 
 # Building
 
-def tensor_wrap(dtype: int, dense: NDArray[Any], /) -> TensorHandle: ...
 def build_input(
     graph: GraphHandle, name: bytes, dtype: int, rank: int, shape: list[RawDim] | None, /
 ) -> int: ...

@@ -90,7 +90,7 @@ class SessionOptions:
         self._operators += (UserOperator(name, rule, kernel, bool(sized_by_data)),)
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
-        """Store a setting. No key has an effect."""
+        """Store a setting. Only "session.disable_cpu_ep_fallback" has an effect."""
         if not isinstance(key, str) or not isinstance(value, str):
             raise TypeError(f"a config entry is two strings, but got {key!r} and {value!r}")
         if not key:
@@ -117,6 +117,11 @@ def _conform_option(name: str, value: object) -> object:
     raise TypeError(f"{name} must be of type {expected.__name__}, but got {value!r}")
 
 
+def may_fall_back(options: SessionOptions) -> bool:
+    """Tell whether the CPU may run what the session's provider does not."""
+    return options._entries.get("session.disable_cpu_ep_fallback") != "1"
+
+
 def engine_settings(options: SessionOptions) -> dict[str, str]:
     """Return the settings of `lnr_options_set` that `options` stand for."""
     levels = {
@@ -127,4 +132,5 @@ def engine_settings(options: SessionOptions) -> dict[str, str]:
         # ONNX Runtime takes a negative count as the default too.
         "threads": f"{max(options.intra_op_num_threads, 0):d}",
         "optimize": levels.get(options.graph_optimization_level, "all"),
+        "fallback": "allow" if may_fall_back(options) else "forbid",
     }

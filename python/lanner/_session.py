@@ -9,8 +9,10 @@ from lanner import _native
 from lanner._arguments import conform_feeds, conform_names
 from lanner._dtypes import ValueType, type_name
 from lanner._graph import Graph, Snapshot
-from lanner._options import SessionOptions, engine_settings
-from lanner._providers import DEVICES, ProviderOptions, Providers, choose_providers
+from lanner._io_binding import IOBinding
+from lanner._options import SessionOptions, engine_settings, may_fall_back
+from lanner._ort_value import OrtValue
+from lanner._providers import CPU, Choice, ProviderOptions, Providers, choose_provider
 
 
 class NodeArg:
@@ -63,11 +65,11 @@ class InferenceSession:
         self._model = Snapshot(path_or_bytes) if isinstance(path_or_bytes, Graph) else path_or_bytes
         self._model_path = self._model if isinstance(self._model, str) else None
         self._options = copy.copy(sess_options or SessionOptions())
-        self._providers = choose_providers(providers, provider_options)
-        self._load(self._providers[0])
+        self._choice = choose_provider(providers, provider_options, may_fall_back(self._options))
+        self._load(self._choice)
 
-    def _load(self, provider: str) -> None:
-        settings = engine_settings(self._options) | {"device": DEVICES[provider]}
+    def _load(self, choice: Choice) -> None:
+        settings = engine_settings(self._options) | choice.settings
         operators = [operator.raw() for operator in self._options._operators]
         if isinstance(self._model, Snapshot):
             self._engine = self._model.prepare(settings, operators)
@@ -78,6 +80,7 @@ class InferenceSession:
         self._inputs = [NodeArg(*port[:3]) for port in inputs if not port[3]]
         self._initializers = [NodeArg(*port[:3]) for port in inputs if port[3]]
         self._outputs = [NodeArg(*port[:3]) for port in self._engine.outputs()]
+        self._output_types = {port.name: port._levels for port in self._outputs}
 
     def run(
         self,
@@ -86,13 +89,50 @@ class InferenceSession:
         run_options: None = None,
     ) -> list[Any]:
         """Compute the named outputs, or all of them if none is named."""
-        if run_options is not None:
-            raise TypeError("run_options must be None")
-        results = self._engine.run(output_names, input_feed)
+        _refuse_run_options(run_options)
+        results = self._engine.run(output_names, input_feed, None)
+        return self._run_conformed(output_names, input_feed, None) if results is None else results
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: None = None,
+    ) -> list[OrtValue]:
+        """Like `run`, but give OrtValues. They are on the host: `io_binding` can place them."""
+        _refuse_run_options(run_options)
+        names = conform_names(output_names, self._output_types) or [
+            port.name for port in self._outputs
+        ]
+        return self._run_values(names, input_dict_ort_values, None)
+
+    def io_binding(self) -> IOBinding:
+        """Return an empty binding for `run_with_iobinding`."""
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: None = None) -> None:
+        """Compute the bound outputs from the bound inputs."""
+        _refuse_run_options(run_options)
+        if iobinding._session is not self:
+            raise ValueError("the IOBinding belongs to another session")
+        iobinding._run()
+
+    def _run_values(
+        self, names: list[str], feeds: Mapping[str, OrtValue], places: list[Any] | None
+    ) -> list[OrtValue]:
+        held = {name: getattr(value, "_held", value) for name, value in feeds.items()}
+        results = self._engine.run(names, held, places)
         if results is None:
-            names = conform_names(output_names, {port.name: port for port in self._outputs})
-            results = self._engine.run(names, self._conform(input_feed))
-            assert results is not None
+            results = self._run_conformed(names, feeds, places)
+        types = [self._output_types[name] for name in names]
+        return [OrtValue(result, levels) for result, levels in zip(results, types, strict=True)]
+
+    def _run_conformed(
+        self, names: Sequence[str] | None, feeds: Mapping[str, object], places: list[Any] | None
+    ) -> list[Any]:
+        names = conform_names(names, self._output_types)
+        results = self._engine.run(names, self._conform(feeds), places)
+        assert results is not None
         return results
 
     def _profile(self, input_feed: Mapping[str, object]) -> list[dict[str, Any]]:
@@ -121,18 +161,23 @@ class InferenceSession:
         return copy.copy(self._options)
 
     def get_providers(self) -> list[str]:
-        """Return the session's providers. The first of them runs the model."""
-        return list(self._providers)
+        """Return the provider that runs the model, and then the CPU, which runs what it leaves."""
+        return list(self.get_provider_options())
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         """Return the options in effect for each of the session's providers."""
-        return {name: {} for name in self._providers}
+        return {self._choice.provider: dict(self._choice.options), CPU: {}}
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        """Choose other providers. This loads the model again if the first of them changes."""
-        chosen = choose_providers(providers, provider_options)
-        if chosen[0] != self._providers[0]:
-            self._load(chosen[0])
-        self._providers = chosen
+        """Choose other providers. This loads the model again if its device or options change."""
+        choice = choose_provider(providers, provider_options, may_fall_back(self._options))
+        if choice.settings != self._choice.settings:
+            self._load(choice)
+        self._choice = choice
+
+
+def _refuse_run_options(run_options: object) -> None:
+    if run_options is not None:
+        raise TypeError("run_options must be None")

@@ -2,45 +2,6 @@
 
 #include "native.h"
 
-// Tensors -----------------------------------------------------------------------------------------
-
-static const char tensor_capsule[] = "lanner._native.TensorHandle";
-
-static void free_tensor(PyObject *capsule) {
-    loans held = PyCapsule_GetContext(capsule);
-    return_loans(&held);
-}
-
-// The capsule keeps the array alive, and with it the elements.
-static PyObject *tensor_wrap(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    int dtype;
-    PyObject *array;
-    if (!PyArg_ParseTuple(arguments, "iO", &dtype, &array)) {
-        return NULL;
-    }
-    loans held = NULL;
-    lnr_tensor *tensor;
-    value_type type = {{(lnr_dtype)dtype}};
-    outcome wrapped = borrow_value(&held, array, type.levels, NULL, &tensor);
-    if (wrapped == DECLINED) {
-        PyErr_Format(PyExc_ValueError, "the array is not dense, aligned and of its type");
-    }
-    PyObject *capsule =
-        wrapped == ACCEPTED ? PyCapsule_New(tensor, tensor_capsule, free_tensor) : NULL;
-    if (capsule) {
-        PyCapsule_SetContext(capsule, held);
-    } else {
-        return_loans(&held);
-    }
-    return capsule;
-}
-
-int to_tensor(PyObject *object, void *result) {
-    lnr_tensor *tensor = PyCapsule_GetPointer(object, tensor_capsule);
-    *(lnr_tensor **)result = tensor;
-    return tensor != NULL;
-}
-
 // Attributes --------------------------------------------------------------------------------------
 
 static int to_dtype(PyObject *object, void *result) {
@@ -235,7 +196,6 @@ static PyObject *operator_ties_inputs(PyObject *Py_UNUSED(module), PyObject *arg
 }
 
 PyMethodDef build_functions[] = {
-    {"tensor_wrap", tensor_wrap, METH_VARARGS},
     {"build_input", build_input, METH_VARARGS},
     {"build_constant", build_constant, METH_VARARGS},
     {"build", build, METH_VARARGS},

@@ -9,6 +9,7 @@ typedef struct call {
     size_t input_count;
     lnr_binding *outputs;
     size_t output_count;
+    PyObject *places; // None, or a list that says where each output goes.
 } call;
 
 static outcome fail_to_allocate(void) {
@@ -23,8 +24,12 @@ static outcome bind_input(call *self, const lnr_port *port, PyObject *value) {
     }
     lnr_binding *binding = &self->inputs[self->input_count++];
     binding->name = lnr_port_name(port);
-    value = Py_NewRef(value ? value : Py_None);
     value_type type = type_of_port(port);
+    // Only the package has capsules. It passes them in a dict of its own, which keeps them alive.
+    if (value && is_tensor(value) && !type.levels[1]) {
+        return to_tensor(value, &binding->tensor) ? ACCEPTED : FAILED;
+    }
+    value = Py_NewRef(value ? value : Py_None);
     outcome result = borrow_value(&self->held, value, type.levels, binding->name, &binding->tensor);
     Py_DECREF(value);
     return result;
@@ -87,33 +92,63 @@ static outcome bind_outputs(call *self, PyObject *names) {
     return ACCEPTED;
 }
 
-static PyObject *run(call *self) {
-    PyThreadState *thread = PyEval_SaveThread();
-    lnr_status *status = lnr_session_run(self->owner->session, self->inputs, self->input_count,
-                                         self->outputs, self->output_count);
-    PyEval_RestoreThread(thread);
-    if (status) {
-        return raise_status(status, NULL);
+// A place is a tensor to write to, or the device on which to make one.
+static PyObject *place_of(const call *self, size_t output) {
+    return self->places == Py_None ? Py_None : PyList_GetItem(self->places, (Py_ssize_t)output);
+}
+
+static bool place_outputs(call *self) {
+    for (size_t index = 0; index < self->output_count; index++) {
+        PyObject *place = place_of(self, index);
+        lnr_binding *binding = &self->outputs[index];
+        if (!place || !(is_tensor(place) ? to_tensor(place, &binding->tensor)
+                                         : to_address(place, &binding->device))) {
+            return false;
+        }
     }
-    PyObject *results = PyList_New((Py_ssize_t)self->output_count);
-    for (size_t index = 0; results && index < self->output_count; index++) {
-        PyObject *result = from_new_tensor(self->outputs[index].tensor);
-        self->outputs[index].tensor = NULL;
-        if (!result || PyList_SetItem(results, (Py_ssize_t)index, result) < 0) {
-            Py_CLEAR(results);
+    return true;
+}
+
+// Takes over the run's new tensors, even if it fails.
+static PyObject *collect_results(const call *self) {
+    PyObject *results = PyList_New(0);
+    for (size_t index = 0; index < self->output_count; index++) {
+        lnr_tensor *tensor = self->outputs[index].tensor;
+        bool is_new = !is_tensor(place_of(self, index));
+        if (results) {
+            append(&results, is_new ? from_placed_tensor(tensor) : Py_NewRef(Py_None));
+        } else if (is_new) {
+            lnr_tensor_free(tensor);
         }
     }
     return results;
 }
 
+static PyObject *run(call *self) {
+    if (!place_outputs(self)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    lnr_status *status = lnr_session_run(self->owner->session, self->inputs, self->input_count,
+                                         self->outputs, self->output_count);
+    PyEval_RestoreThread(thread);
+    return status ? raise_status(status, NULL) : collect_results(self);
+}
+
 static PyObject *describe_step(const lnr_profile *steps, size_t index) {
-    return Py_BuildValue("{sN sN sN sN sd sd}",                                               //
-                         "node", decode_name(lnr_profile_text(steps, index, "node")),         //
-                         "operator", decode_name(lnr_profile_text(steps, index, "operator")), //
-                         "kernel", decode_name(lnr_profile_text(steps, index, "kernel")),     //
-                         "shape", decode_name(lnr_profile_text(steps, index, "shape")),       //
-                         "seconds", lnr_profile_number(steps, index, "seconds"),              //
-                         "flops", lnr_profile_number(steps, index, "flops"));
+    static const char *const texts[] = {"node",  "operator", "kernel", "algorithms",
+                                        "shape", "device",   "reason"};
+    PyObject *step =
+        Py_BuildValue("{sd sd}", "seconds", lnr_profile_number(steps, index, "seconds"), "flops",
+                      lnr_profile_number(steps, index, "flops"));
+    for (size_t at = 0; step && at < sizeof texts / sizeof *texts; at++) {
+        PyObject *text = decode_name(lnr_profile_text(steps, index, texts[at]));
+        if (!text || PyDict_SetItemString(step, texts[at], text) < 0) {
+            Py_CLEAR(step);
+        }
+        Py_XDECREF(text);
+    }
+    return step;
 }
 
 static PyObject *profile(call *self) {
@@ -139,17 +174,14 @@ static PyObject *profile(call *self) {
 
 static void release(call *self) {
     return_loans(&self->held);
-    for (size_t index = 0; index < self->output_count; index++) {
-        lnr_tensor_free(self->outputs[index].tensor);
-    }
     PyMem_Free(self->inputs);
     PyMem_Free(self->outputs);
 }
 
 // Gives what `action` gives for the bound arguments, or None if they are declined.
 static PyObject *perform(PyObject *(*action)(call *), PyObject *session, PyObject *names,
-                         PyObject *feeds) {
-    call self = {.owner = (session_object *)session};
+                         PyObject *feeds, PyObject *places) {
+    call self = {.owner = (session_object *)session, .places = places};
     outcome bound = bind_outputs(&self, names);
     if (bound == ACCEPTED) {
         bound = bind_inputs(&self, feeds);
@@ -162,12 +194,12 @@ static PyObject *perform(PyObject *(*action)(call *), PyObject *session, PyObjec
 }
 
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 2) {
-        return PyErr_Format(PyExc_TypeError, "run() takes 2 arguments, but got %zd", count);
+    if (count != 3) {
+        return PyErr_Format(PyExc_TypeError, "run() takes 3 arguments, but got %zd", count);
     }
-    return perform(run, self, arguments[0], arguments[1]);
+    return perform(run, self, arguments[0], arguments[1], arguments[2]);
 }
 
 PyObject *session_profile(PyObject *self, PyObject *feeds) {
-    return perform(profile, self, Py_None, feeds);
+    return perform(profile, self, Py_None, feeds, Py_None);
 }

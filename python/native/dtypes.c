@@ -27,7 +27,7 @@ outcome check_array(PyObject *array, lnr_dtype dtype) {
     return equal < 0 ? FAILED : equal ? ACCEPTED : DECLINED;
 }
 
-static PyObject *shape_tuple(const lnr_tensor *tensor) {
+PyObject *shape_tuple(const lnr_tensor *tensor) {
     int rank = lnr_tensor_rank(tensor);
     const int64_t *sizes = lnr_tensor_shape(tensor);
     PyObject *shape = PyTuple_New(rank);

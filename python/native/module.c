@@ -71,6 +71,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     PyObject *session_type = PyType_FromSpec(&session_spec);
     PyObject *module = session_type ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddObjectRef(module, "Session", session_type) < 0 ||
+                   PyModule_AddFunctions(module, device_functions) < 0 ||
+                   PyModule_AddFunctions(module, tensor_functions) < 0 ||
                    PyModule_AddFunctions(module, graph_functions) < 0 ||
                    PyModule_AddFunctions(module, build_functions) < 0 ||
                    PyModule_AddFunctions(module, walk_functions) < 0 ||

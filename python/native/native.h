@@ -40,6 +40,8 @@ bool dtypes_initialize(void);
 // Declines all but a plain ndarray with NumPy's dtype for `dtype`.
 outcome check_array(PyObject *array, lnr_dtype dtype);
 
+PyObject *shape_tuple(const lnr_tensor *tensor);
+
 // Makes an ndarray with a tensor's type and shape over `buffer`, or with None over new memory.
 PyObject *array_like(const lnr_tensor *tensor, PyObject *buffer);
 
@@ -104,8 +106,9 @@ PyObject *take_callback_error(void);
 
 // handles.c ---------------------------------------------------------------------------------------
 //
-// A graph is a capsule, a value or a node is its address (None for NULL), and a size is the pair of
-// an `lnr_dim`'s members. The package's classes keep a graph alive for as long as its parts.
+// A graph is a capsule, a value, a node or a device is its address (None for NULL), and a size is
+// the pair of an `lnr_dim`'s members. The package's classes keep a graph alive for as long as its
+// parts.
 
 // Stores the C form of an object, or raises and returns 0, as PyArg_ParseTuple's "O&" expects.
 typedef int converter(PyObject *object, void *result);
@@ -129,11 +132,17 @@ PyObject *from_status(lnr_status *status);
 // Adds `item` to `*list` and lets go of it. If either is NULL, or memory runs out, clears `*list`.
 void append(PyObject **list, PyObject *item);
 
-// graph.c, build.c, walk.c and dims.c -------------------------------------------------------------
+// tensors.c ---------------------------------------------------------------------------------------
 
-converter to_tensor; // From the capsule that `tensor_wrap` gives.
+bool is_tensor(PyObject *object);
+converter to_tensor;
 
-// The module's functions, as _native.pyi describes them.
+// Like `from_new_tensor`, but gives a capsule for a tensor on a device.
+PyObject *from_placed_tensor(lnr_tensor *tensor);
+
+// The module's functions, as _native.pyi describes them -------------------------------------------
+
+extern PyMethodDef device_functions[], tensor_functions[];
 extern PyMethodDef graph_functions[], build_functions[], walk_functions[], dim_functions[];
 
 #endif

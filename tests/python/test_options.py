@@ -105,7 +105,10 @@ def test_the_optimisation_level_reaches_the_engine(level, operators):
         assert [step["operator"] for step in steps] == operators
     else:
         assert len(steps) == 1
-    assert set(steps[0]) == {"node", "operator", "kernel", "shape", "seconds", "flops"}
+    assert set(steps[0]) == {
+        *("node", "operator", "kernel", "algorithms", "shape"),
+        *("device", "reason", "seconds", "flops"),
+    }
 
 
 @pytest.mark.parametrize(
@@ -128,8 +131,8 @@ def test_ways_to_ask_for_the_cpu(engine, arguments):
 @pytest.mark.parametrize(
     ("providers", "warning"),
     [
-        (["CUDAExecutionProvider"], "'CUDAExecutionProvider' is not in available provider names"),
-        ([("CUDAExecutionProvider", {"device_id": 0}), CPU], "'CUDAExecutionProvider' is not in"),
+        (["ROCMExecutionProvider"], "'ROCMExecutionProvider' is not in available provider names"),
+        ([("CUDAExecutionProvider", {"device_id": 99}), CPU], "'CUDAExecutionProvider' is not in"),
         ([CPU, CPU], "Duplicate provider 'CPUExecutionProvider'"),
     ],
 )
@@ -153,7 +156,8 @@ def test_malformed_providers_are_refused(engine, arguments):
 
 
 def test_the_first_provider_runs_the_model():
-    session = lanner.InferenceSession(MODEL, providers=lanner.get_available_providers())
+    session = lanner.InferenceSession(MODEL, providers=[CPU, REFERENCE])
+    assert session.get_providers() == [CPU]
     assert session._engine.property("device") == "cpu"
     session.set_providers([REFERENCE])
     assert session.get_providers() == [REFERENCE, CPU]

@@ -24,7 +24,9 @@ def test_every_public_name_is_one_of_onnx_runtime_or_for_graphs():
     assert public - theirs == {"Dim", "Graph", "Node", "Value", "nn"}
 
 
-@pytest.mark.parametrize("name", ["InferenceSession", "NodeArg", "SessionOptions"])
+@pytest.mark.parametrize(
+    "name", ["IOBinding", "InferenceSession", "NodeArg", "OrtValue", "SessionOptions"]
+)
 def test_every_public_member_is_one_of_onnx_runtime(name):
     public = {member for member in dir(getattr(lanner, name)) if not member.startswith("_")}
     assert public - {"add_operator"} <= set(dir(getattr(onnxruntime, name)))
@@ -53,15 +55,21 @@ def test_the_version_is_the_headers():
     assert lanner.__version__ == re.search(r'LNR_VERSION "(.+)"', header.read_text())[1]
 
 
-def test_the_cpu_comes_first():
-    expected = ["CPUExecutionProvider", "ReferenceExecutionProvider"]
-    lanner.get_available_providers().clear()
-    assert lanner.get_available_providers() == expected
-    assert lanner.get_all_providers() == expected
+def test_only_accelerators_come_before_the_cpu():
+    host = ["CPUExecutionProvider", "ReferenceExecutionProvider"]
+    backends = dict(lanner._native.backends())
+    *accelerators, cpu, reference = lanner.get_available_providers()
+    assert [cpu, reference] == host
+    for provider in accelerators:
+        device = lanner._native.device_find(backends[provider])
+        assert lanner._native.device_property(device, "kind") == "accelerator"
+    assert lanner.get_device() == ("GPU" if accelerators else "CPU")
+    everything = lanner.get_all_providers()
+    assert everything[:3] == [f"{name}ExecutionProvider" for name in ("CUDA", "MUSA", "OpenCL")]
+    assert everything[-2:] == host
 
 
 def test_process_wide_functions(engine):
-    assert engine.get_device() == "CPU"
     assert engine.disable_telemetry_events() is None
     assert engine.set_default_logger_severity(4) is None
     with pytest.raises(RuntimeError, match="severity"):

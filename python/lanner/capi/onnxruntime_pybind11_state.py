@@ -1,6 +1,7 @@
 """The exceptions, where ONNX Runtime keeps them."""
 
 from lanner._errors import (
+    EPFail,
     Fail,
     InvalidArgument,
     InvalidGraph,
@@ -11,6 +12,7 @@ from lanner._errors import (
 )
 
 __all__ = [
+    "EPFail",
     "Fail",
     "InvalidArgument",
     "InvalidGraph",
