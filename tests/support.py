@@ -14,8 +14,8 @@ PROVIDERS = ("CPUExecutionProvider", "ReferenceExecutionProvider")
 
 # The device that tests/devices runs on, by a name such as "opencl" or "cuda:1".
 DEVICE = os.environ.get("LANNER_TEST_DEVICE", "opencl")
-DEVICE_TYPE, _, _DEVICE_ID = DEVICE.partition(":")
-DEVICE_PROVIDER = {name: provider for provider, name in lanner._native.backends()}[DEVICE_TYPE]
+_BACKEND, _, _DEVICE_ID = DEVICE.partition(":")
+DEVICE_PROVIDER = {name: provider for provider, name in lanner._native.backends()}[_BACKEND]
 
 # The command in the build folder under test, or else the one that pip installed.
 COMMAND = (
@@ -59,6 +59,12 @@ def session(
     loaded = lanner.InferenceSession(source, options, [(provider, given)])
     assert loaded.get_providers()[0] == provider, f"{provider} has no device"
     return loaded
+
+
+def device_place():
+    """Return the type and the id of DEVICE, as OrtValue and IOBinding take them."""
+    name = lanner._native.device_property(lanner._native.device_find(DEVICE), "name")
+    return _BACKEND, int(name.partition(":")[2])
 
 
 def steps(session, feeds):

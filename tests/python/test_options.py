@@ -176,3 +176,20 @@ def test_a_failed_change_of_providers_changes_nothing(tmp_path):
         session.set_providers([REFERENCE])
     assert session.get_providers() == [CPU]
     assert session.run(None, {"x": [1, 2]})[0].tolist() == [-1, -2]
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+@pytest.mark.parametrize(
+    ("providers", "exception"),
+    [(None, "Fail"), (["ROCMExecutionProvider"], "Fail"), ([CPU], "InvalidArgument")],
+)
+def test_the_cpu_cannot_run_a_model_that_forbids_fallback(engine, errors, providers, exception):
+    options = engine.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    with pytest.raises(getattr(errors, exception), match="fallback"):
+        engine.InferenceSession(MODEL, options, providers)
+
+
+def test_a_missing_plug_in_is_named(engine, errors, tmp_path):
+    with pytest.raises(errors.Fail, match=r"absent\.so"):
+        engine.register_execution_provider_library("absent", str(tmp_path / "absent.so"))
