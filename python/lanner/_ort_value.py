@@ -45,12 +45,11 @@ def find_device(device_type: str, device_id: int) -> int | None:
 class OrtValue:
     """A tensor on the host or on a device, or any other result of a run."""
 
-    def __init__(self, held: Any, levels: ValueType, *, is_borrowed: bool = False) -> None:
+    def __init__(self, held: Any, levels: ValueType) -> None:
         """Take what the extension gave: a value as `run` returns it, or a tensor on a device."""
         self._held = held
         # As in ONNX Runtime, an optional that has a value is that value.
         self._levels = levels[1:] if levels[0] == OPTIONAL and held is not None else levels
-        self._is_borrowed = is_borrowed
 
     @classmethod
     def ortvalue_from_numpy(
@@ -61,7 +60,7 @@ class OrtValue:
             raise RuntimeError(f"got a {type(numpy_obj).__name__}, but an OrtValue needs an array")
         dtype = _numeric_type(numpy_obj.dtype)
         if find_device(device_type, device_id) is None:
-            return cls(dense_array(numpy_obj, NUMPY_DTYPES[dtype]), [dtype], is_borrowed=True)
+            return cls(dense_array(numpy_obj, NUMPY_DTYPES[dtype]), [dtype])
         value = cls.ortvalue_from_shape_and_type(numpy_obj.shape, dtype, device_type, device_id)
         value.update_inplace(numpy_obj)
         return value
@@ -112,10 +111,10 @@ class OrtValue:
         return "cpu" if device is None else _native.device_property(device, "backend")
 
     def numpy(self) -> NDArray[Any]:
-        """Return the tensor as an array: a view if Lanner made it on the host, and else a copy."""
+        """Return the tensor as an array: a view if it is on the host, and otherwise a copy."""
         self._require_tensor()
         if not self._on_device:
-            array: NDArray[Any] = self._held.copy() if self._is_borrowed else self._held.view()
+            array: NDArray[Any] = self._held.view()
             return array
         copy = self.ortvalue_from_shape_and_type(self.shape(), self.element_type())
         copy.update_inplace(self)

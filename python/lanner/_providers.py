@@ -16,8 +16,9 @@ _HOST = (CPU, "ReferenceExecutionProvider")
 
 # The options that the engine knows, under its names. The others are for the device's back end.
 _SETTINGS = {"tune": "tune", "cache": "cache", "algorithm": "algorithm", "use_tf32": "device.tf32"}
-_SWITCHES = ("tune", "use_tf32")
-_POSITIONS = {"1": "on", "true": "on", "on": "on", "0": "off", "false": "off", "off": "off"}
+# How the engine spells each switch's positions, off and on.
+_SWITCHES = {"tune": ("off", "on"), "use_tf32": ("0", "1")}
+_POSITIONS = {"0": 0, "false": 0, "off": 0, "1": 1, "true": 1, "on": 1}
 
 
 class Choice(NamedTuple):
@@ -115,7 +116,7 @@ def _setting(key: str, value: str) -> tuple[str, str]:
     if key in _SWITCHES:
         if value.lower() not in _POSITIONS:
             raise InvalidArgument(f'the provider option "{key}" is "{value}", but must be 0 or 1')
-        value = _POSITIONS[value.lower()]
+        value = _SWITCHES[key][_POSITIONS[value.lower()]]
     return _SETTINGS.get(key, f"device.{key}"), value
 
 

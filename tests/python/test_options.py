@@ -181,7 +181,11 @@ def test_a_failed_change_of_providers_changes_nothing(tmp_path):
 @pytest.mark.filterwarnings("ignore:Specified provider")
 @pytest.mark.parametrize(
     ("providers", "exception"),
-    [(None, "Fail"), (["ROCMExecutionProvider"], "Fail"), ([CPU], "InvalidArgument")],
+    [
+        (None, "Fail"),
+        ([("CUDAExecutionProvider", {"device_id": 99})], "Fail"),
+        ([CPU], "InvalidArgument"),
+    ],
 )
 def test_the_cpu_cannot_run_a_model_that_forbids_fallback(engine, errors, providers, exception):
     options = engine.SessionOptions()

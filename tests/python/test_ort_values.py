@@ -23,10 +23,9 @@ def test_a_value_describes_the_array_that_it_shares(engine):
     assert (value.shape(), value.data_type(), value.element_type()) == ([1, 3], "tensor(float)", 1)
     assert (value.device_name(), value.tensor_size_in_bytes()) == ("cpu", 12)
     assert (value.has_value(), value.is_tensor(), value.is_tensor_sequence()) == (True, True, False)
-    before = value.numpy()
+    view = value.numpy()
     value.update_inplace(np.float32([4, 5, 6]))
-    assert array.tolist() == np.asarray(value).tolist() == [[4, 5, 6]]
-    assert before.tolist() == [[1, 2, 3]]
+    assert array.tolist() == view.tolist() == np.asarray(value).tolist() == [[4, 5, 6]]
 
 
 @pytest.mark.parametrize("element_type", [np.int64, 7])
