@@ -58,6 +58,8 @@ typedef struct test_case {
 // Each family is a file in cases/, whose array NAME_cases ends in a case without a model.
 // clang-format off
 #define SELFTEST_FAMILIES(X)                                                                       \
+    X(moves)                                                                                       \
+    X(resizes)                                                                                     \
     X(layers)                                                                                      \
     X(products)                                                                                    \
     X(convolutions)                                                                                \

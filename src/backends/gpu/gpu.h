@@ -83,6 +83,11 @@ const char *lnr_gpu_refuse_unreal(const lnr_task *task);
     F(lnr_gpu_reduce_kernels)                                                                      \
     F(lnr_gpu_attention_kernels)                                                                   \
     F(lnr_gpu_elementwise_kernels)                                                                 \
+    F(lnr_gpu_gather_kernels)                                                                      \
+    F(lnr_gpu_pad_kernels)                                                                         \
+    F(lnr_gpu_resize_kernels)                                                                      \
+    F(lnr_gpu_generate_kernels)                                                                    \
+    F(lnr_gpu_cache_kernels)                                                                       \
     F(lnr_gpu_move_kernels)
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "backends/reference/families.h"
+#include "ops/arrangement.h"
 #include "ops/steering.h"
 
 // Plain copies ------------------------------------------------------------------------------------
@@ -65,19 +66,14 @@ static lnr_status *run_reverse_sequence(const lnr_call *call) {
 // In the order of the attribute's choices.
 typedef enum pad_mode { CONSTANT, REFLECT, EDGE, WRAP } pad_mode;
 
-// Along one axis, `kept` input elements from `first` on appear in the output from `margin` on.
-typedef struct extent {
-    int64_t first, kept, margin;
-} extent;
-
 typedef struct padding {
     pad_mode mode;
     const void *constant;
-    extent extents[LNR_MAX_RANK];
+    lnr_extent extents[LNR_MAX_RANK];
 } padding;
 
 // Which of the kept elements stands at a position of the output, or -1 for the constant.
-static int64_t kept_element(pad_mode mode, extent along, int64_t position) {
+static int64_t kept_element(pad_mode mode, lnr_extent along, int64_t position) {
     int64_t index = position - along.margin;
     if (index >= 0 && index < along.kept) {
         return index;
@@ -114,7 +110,7 @@ static void pad(const lnr_call *call, const padding *how) {
         lnr_view_copy(output, call->inputs[0]);
         return;
     }
-    extent along = how->extents[output->rank - 1];
+    lnr_extent along = how->extents[output->rank - 1];
     int64_t size = (int64_t)lnr_dtype_size(output->dtype);
     int64_t width = output->shape[output->rank - 1];
     int64_t rows = lnr_view_count(output) / width;
@@ -132,38 +128,20 @@ static void pad(const lnr_call *call, const padding *how) {
     }
 }
 
-static padding whole_input(const lnr_view *input, pad_mode mode) {
-    static const lnr_element zero;
-    padding how = {mode, &zero};
-    for (int axis = 0; axis < input->rank; axis++) {
-        how.extents[axis].kept = input->shape[axis];
-    }
-    return how;
-}
-
 static lnr_status *run_pad(const lnr_call *call) {
-    const lnr_view *data = call->inputs[0];
-    const lnr_view *pads = call->inputs[1];
-    const lnr_view *axes = call->inputs[3];
-    padding how = whole_input(data, (pad_mode)lnr_node_choice(call->node, "mode"));
-    if (call->inputs[2]) {
-        how.constant = call->inputs[2]->data;
-    }
-    int count = (int)lnr_view_count(pads) / 2;
-    for (int i = 0; i < count; i++) {
-        extent *along = &how.extents[axes ? lnr_axis(lnr_view_int(axes, i), data->rank) : i];
-        int64_t before = lnr_view_int(pads, i);
-        along->first = lnr_max(-before, 0);
-        along->margin = lnr_max(before, 0);
-        along->kept += lnr_min(lnr_view_int(pads, count + i), 0) - along->first;
-    }
+    static const lnr_element zero;
+    const lnr_view *constant = call->inputs[2];
+    padding how = {(pad_mode)lnr_node_choice(call->node, "mode"),
+                   constant ? constant->data : &zero};
+    lnr_pad_extents(call->inputs[0], call->inputs[1], call->inputs[3], how.extents);
     pad(call, &how);
     return NULL;
 }
 
 // Tiling is padding at the far ends by wrapping around.
 static lnr_status *run_tile(const lnr_call *call) {
-    padding how = whole_input(call->inputs[0], WRAP);
+    padding how = {WRAP};
+    lnr_pad_extents(call->inputs[0], NULL, NULL, how.extents);
     pad(call, &how);
     return NULL;
 }
@@ -189,29 +167,10 @@ static lnr_status *run_trilu(const lnr_call *call) {
     return NULL;
 }
 
-// Both tensors are seen as [batch, channel, row, row in block, column, column in block].
 static lnr_status *run_blocks(const lnr_call *call) {
-    bool to_space = lnr_node_is(call->node, "DepthToSpace");
-    const lnr_view *wide = to_space ? call->outputs[0] : call->inputs[0];
-    const lnr_view *deep = to_space ? call->inputs[0] : call->outputs[0];
-    int64_t block = lnr_node_int(call->node, "blocksize");
-    lnr_view space = {
-        wide->data,
-        wide->dtype,
-        6,
-        {wide->shape[0], wide->shape[1], deep->shape[2], block, deep->shape[3], block}};
-    lnr_view_make_dense(&space);
-
-    bool channel_outermost = lnr_node_choice(call->node, "mode");
-    int64_t plane = lnr_view_span(deep, 2, 4);
-    lnr_view depth = space;
-    depth.data = deep->data;
-    depth.strides[1] = channel_outermost ? plane * block * block : plane;
-    depth.strides[2] = deep->shape[3];
-    depth.strides[4] = 1;
-    depth.strides[5] = channel_outermost ? plane : plane * wide->shape[1];
-    depth.strides[3] = depth.strides[5] * block;
-    lnr_view_copy(to_space ? &space : &depth, to_space ? &depth : &space);
+    lnr_view from = *call->inputs[0], to = *call->outputs[0];
+    lnr_blocks_align(call->node, &to, &from);
+    lnr_view_copy(&to, &from);
     return NULL;
 }
 
