@@ -20,3 +20,4 @@ target_link_libraries(list_operators PRIVATE lanner_objects)
 
 include(ukernel/emulated.cmake OPTIONAL)
 include(devices/cuda.cmake)
+add_subdirectory(devices/toy)
