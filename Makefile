@@ -78,7 +78,7 @@ lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters 
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/check_includes.py
-	CC=gcc $(CMAKE) --preset release -B build/lint -DLANNER_WERROR=ON $(WITH_PYTHON)
+	CC=gcc $(CMAKE) --preset release -B build/lint -DLANNER_WERROR=ON -DLANNER_PTX=OFF $(WITH_PYTHON)
 	$(CMAKE) --build build/lint --parallel $(JOBS)
 	$(BIN)/python tools/tidy.py build/lint
 

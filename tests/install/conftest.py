@@ -13,6 +13,7 @@ def run(tmp_path_factory):
     """A function that runs a program, requires success and returns what it printed."""
     folder = tmp_path_factory.mktemp("elsewhere")
     inherited = {name: os.environ[name] for name in os.environ.keys() - _LEADS_TO_THE_CHECKOUT}
+    inherited["LANNER_PTX"] = "OFF"  # It would add a minute to each build.
 
     def run_program(*words, **environment):
         result = subprocess.run(
