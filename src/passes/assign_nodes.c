@@ -80,5 +80,7 @@ void lnr_assign_nodes(lnr_editor *editor) {
     if (editor->taker->forbids_fallback) {
         lnr_edit_check(editor, forbid_fallback(editor->graph, editor->taker));
     }
-    lnr_drop_islands(editor);
+    if (!editor->taker->keeps_islands) {
+        lnr_drop_islands(editor);
+    }
 }

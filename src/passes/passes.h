@@ -22,6 +22,7 @@ typedef struct lnr_taker {
     const char *(*refuse)(const struct lnr_taker *taker, const lnr_node *node);
     const char *name;
     bool forbids_fallback;
+    bool keeps_islands; // Even those that lose time, so that tests reach its kernels.
 } lnr_taker;
 
 // Upgrades, checks, infers and rewrites a graph that has just been read. If operators are missing,
