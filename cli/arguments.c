@@ -76,12 +76,56 @@ static void set_format(arguments *given, const char *name, const char *value) {
     given->format = value;
 }
 
-// The library has an option of the same name, and judges the value.
-static void set_session_option(arguments *given, const char *name, const char *value) {
-    lnr_status *status = lnr_options_set(given->session_options, name + strlen("--"), value);
+// Consumes the key. The library judges the value.
+static void add_setting(arguments *given, char *key, const char *value) {
+    lnr_options *trial = NULL;
+    check(lnr_options_create(&trial));
+    lnr_status *status = lnr_options_set(trial, key, value);
     if (status) {
         fail_usage("%s", lnr_status_message(status));
     }
+    lnr_options_free(trial);
+    given->settings = grow(given->settings, given->setting_count, sizeof *given->settings);
+    given->settings[given->setting_count++] = (setting){key, value};
+}
+
+// The library has an option of the same name. One without a value is switched on.
+static void set_session_option(arguments *given, const char *name, const char *value) {
+    add_setting(given, duplicate(name + strlen("--")), value ? value : "on");
+}
+
+static void set_no_fallback(arguments *given, const char *name, const char *value) {
+    (void)name;
+    (void)value;
+    add_setting(given, duplicate("fallback"), "forbid");
+}
+
+static void set_device_option(arguments *given, const char *name, const char *value) {
+    size_t length = strcspn(value, "=");
+    if (!length || !value[length]) {
+        fail_usage("%s takes KEY=VALUE, not \"%s\"", name, value);
+    }
+    char *key = NULL;
+    append(&key, "device.%.*s", (int)length, value);
+    add_setting(given, key, &value[length + 1]);
+}
+
+// It is looked for later, since its --plugin may follow.
+static void set_device(arguments *given, const char *name, const char *value) {
+    (void)name;
+    given->device_name = value;
+}
+
+static void set_plugin(arguments *given, const char *name, const char *value) {
+    (void)given;
+    (void)name;
+    check(lnr_plugin_load(value));
+}
+
+static void set_verbose(arguments *given, const char *name, const char *value) {
+    (void)name;
+    (void)value;
+    given->verbose = true;
 }
 
 static void set_json(arguments *given, const char *name, const char *value) {
@@ -111,11 +155,25 @@ static const option options[] = {
     {"--runs", "N", TAKES_RUNS, set_runs, "Time N runs (default: as many as fit in a second)"},
     {"--output", "DIR", TAKES_OUTPUT, set_output, "Write each output to a file in DIR"},
     {"--format", "FORMAT", TAKES_OUTPUT, set_format, "Write npy (default) or pb files"},
-    {"--threads", "N", TAKES_SESSION, set_session_option,
+    {"--seed", "N", TAKES_CHECKS, set_seed, "Seed the cases' data (default: 0)"},
+    {"--output", "DIR", TAKES_CHECKS, set_output,
+     "Write each failure's model and tensors to a folder in DIR"},
+    {"--verbose", NULL, TAKES_CHECKS, set_verbose,
+     "Name each case on standard error before it runs"},
+    {"--threads", "N", TAKES_TUNING, set_session_option,
      "Use at most N threads (default: 0, every available CPU)"},
-    {"--device", "DEVICE", TAKES_SESSION, set_session_option,
-     "cpu (default), or reference for the slow, plain kernels"},
-    {"--optimize", "LEVEL", TAKES_SESSION, set_session_option, "all (default), basic or none"},
+    {"--optimize", "LEVEL", TAKES_LEVEL, set_session_option, "all (default), basic or none"},
+    {"--device", "DEVICE", TAKES_DEVICE, set_device,
+     "cpu (default), or another that `lanner devices` lists"},
+    {"--device-option", "KEY=VALUE", TAKES_DEVICE, set_device_option,
+     "Give the device's back end a setting"},
+    {"--no-fallback", NULL, TAKES_TUNING, set_no_fallback,
+     "Fail if the device leaves a node to the CPU"},
+    {"--tune", NULL, TAKES_TUNING, set_session_option,
+     "Time the device's algorithms for each new shape"},
+    {"--cache", "FILE", TAKES_TUNING, set_session_option,
+     "Keep the fastest algorithms and the compiled kernels in FILE"},
+    {"--plugin", "PATH", TAKES_PLUGINS, set_plugin, "Add the back end in a shared library"},
     {"--json", NULL, 0, set_json, "Print one JSON object instead of tables"},
 };
 
@@ -153,7 +211,10 @@ static int parse_option(arguments *given, const command *chosen, char *const *wo
 }
 
 static void parse_operand(arguments *given, const command *chosen, const char *word) {
-    if (!given->model) {
+    if (takes(chosen, TAKES_NAMES)) {
+        given->names = grow(given->names, given->name_count, sizeof *given->names);
+        given->names[given->name_count++] = word;
+    } else if (!given->model) {
         given->model = word;
     } else if (takes(chosen, TAKES_DESTINATION)) {
         if (given->destination) {
@@ -169,7 +230,7 @@ static void parse_operand(arguments *given, const command *chosen, const char *w
 }
 
 static void check_complete(const arguments *given, const command *chosen) {
-    if (!given->model) {
+    if (!given->model && !takes(chosen, TAKES_NAMES)) {
         fail_usage("%s needs a model: see `lanner %s --help`", chosen->name, chosen->name);
     }
     if (takes(chosen, TAKES_DESTINATION) && !given->destination) {
@@ -189,9 +250,28 @@ static void check_complete(const arguments *given, const command *chosen) {
     }
 }
 
+void require_backend(const char *name, size_t length) {
+    char *known = NULL;
+    const char *each;
+    for (size_t i = 0; (each = lnr_backend_property(i, "name")); i++) {
+        if (strlen(each) == length && strncmp(each, name, length) == 0) {
+            free(known);
+            return;
+        }
+        append_item(&known, "%s", each);
+    }
+    fail_usage("there is no back end \"%.*s\": there are %s", (int)length, name, known);
+}
+
+static void find_device(arguments *given) {
+    const char *name = given->device_name ? given->device_name : "cpu";
+    require_backend(name, strcspn(name, ":"));
+    check(lnr_device_find(name, &given->device));
+    add_setting(given, duplicate("device"), name);
+}
+
 arguments arguments_parse(const command *chosen, char *const *words) {
     arguments given = {0};
-    check(lnr_options_create(&given.session_options));
     bool options_ended = false;
     while (*words) {
         if (options_ended || **words != '-') {
@@ -204,6 +284,9 @@ arguments arguments_parse(const command *chosen, char *const *words) {
         }
     }
     check_complete(&given, chosen);
+    if (takes(chosen, TAKES_DEVICE)) {
+        find_device(&given);
+    }
     return given;
 }
 
@@ -214,7 +297,11 @@ void arguments_free(arguments *given) {
     }
     free(given->dims);
     free(given->files);
-    lnr_options_free(given->session_options);
+    free(given->names);
+    for (size_t i = 0; i < given->setting_count; i++) {
+        free(given->settings[i].key);
+    }
+    free(given->settings);
 }
 
 bool arguments_ask_for_help(char *const *words) {
@@ -227,11 +314,9 @@ bool arguments_ask_for_help(char *const *words) {
 }
 
 void arguments_print_help(const command *chosen) {
-    bool takes_inputs = takes(chosen, TAKES_INPUTS);
-    printf("Usage: lanner %s %s%s [OPTION...]\n\n%s.\n%s\n\n", chosen->name,
-           takes(chosen, TAKES_DESTINATION) ? "IN OUT" : "MODEL",
-           takes_inputs ? " [NAME=FILE...]" : "", chosen->summary, chosen->details);
-    if (takes_inputs) {
+    printf("Usage: lanner %s %s [OPTION...]\n\n%s.\n%s\n\n", chosen->name, chosen->operands,
+           chosen->summary, chosen->details);
+    if (takes(chosen, TAKES_INPUTS)) {
         puts("NAME=FILE feeds an input from a .npy or .pb file; FILE alone feeds the only input.\n"
              "An input with no file gets seeded values.\n");
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "measure.h"
+#include "placement.h"
 #include "session.h"
 #include "table.h"
 #include "text.h"
@@ -134,6 +135,7 @@ static void bench(const arguments *given) {
     double start = now();
     lnr_session *session = session_load(given);
     found.load_seconds = now() - start;
+    placement_warn(session);
     for (size_t i = 0; i < found.timing_count; i++) {
         found.timings[i] = time_variant(session, given, i);
     }
@@ -149,11 +151,12 @@ static void bench(const arguments *given) {
         sizes_free(&found.timings[i].chosen);
     }
     free(found.timings);
-    lnr_session_free(session);
+    session_close(session);
 }
 
 const command bench_command = {
     .name = "bench",
+    .operands = "MODEL [NAME=FILE...]",
     .summary = "Measure load time, percentiles of run time, and peak memory",
     .details = "--dim takes a list here, such as --dim seq=16,128, and each combination is timed.\n"
                "The first run at each shape is shown apart from the rest.",

@@ -7,7 +7,7 @@
 
 // Groups of options. Every command takes --json and --help.
 enum {
-    TAKES_SESSION = 1 << 0,     // --threads, --device, --optimize
+    TAKES_TUNING = 1 << 0,      // --threads, --no-fallback, --tune, --cache
     TAKES_INPUTS = 1 << 1,      // NAME=FILE, --dim, --seed
     TAKES_LISTS = 1 << 2,       // Several values in one --dim
     TAKES_RUNS = 1 << 3,        // --runs
@@ -15,6 +15,12 @@ enum {
     TAKES_FIXED_SIZES = 1 << 5, // --dim, for a graph that is not run
     TAKES_VIEWS = 1 << 6,       // --weights, --optimized, --dot
     TAKES_DESTINATION = 1 << 7, // A second path, to write a model to
+    TAKES_NAMES = 1 << 8,       // Any number of words in place of a model
+    TAKES_PLUGINS = 1 << 9,     // --plugin
+    TAKES_DEVICE = 1 << 10,     // --device, --device-option
+    TAKES_LEVEL = 1 << 11,      // --optimize
+    TAKES_CHECKS = 1 << 12,     // --seed, --output and --verbose, for selftest
+    TAKES_SESSION = TAKES_PLUGINS | TAKES_DEVICE | TAKES_LEVEL | TAKES_TUNING,
 };
 
 // One --dim NAME=N,N...
@@ -24,6 +30,12 @@ typedef struct dim_option {
     size_t value_count;
 } dim_option;
 
+// One of the library's options for a session.
+typedef struct setting {
+    char *key;
+    const char *value;
+} setting;
+
 typedef struct arguments {
     const char *model;
     const char *destination;
@@ -31,17 +43,24 @@ typedef struct arguments {
     size_t file_count;
     dim_option *dims;
     size_t dim_count;
-    lnr_options *session_options;
+    const char **names;
+    size_t name_count;
+    const char *device_name; // NULL unless --device was given.
+    lnr_device *device;      // That one, or else the CPU, for the commands that take one.
+    setting *settings;
+    size_t setting_count;
     uint64_t seed;
     size_t runs;          // 0 leaves the number to the command.
     const char *output;   // A folder, or NULL.
     const char *format;   // "npy", "pb" or NULL.
     unsigned print_flags; // Of lnr_print_flag.
+    bool verbose;
     bool json;
 } arguments;
 
 typedef struct command {
     const char *name;
+    const char *operands; // For --help.
     const char *summary;
     const char *details; // For --help.
     unsigned takes;
@@ -54,5 +73,7 @@ extern const command profile_command;
 extern const command inspect_command;
 extern const command print_command;
 extern const command simplify_command;
+extern const command devices_command;
+extern const command selftest_command;
 
 #endif

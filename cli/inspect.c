@@ -1,4 +1,5 @@
-// `lanner inspect`: describes a model as its file has it, whether or not Lanner can run it.
+// `lanner inspect`: describes a model as its file has it, whether or not Lanner can run it, or
+// where its nodes run on a device.
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,6 +11,8 @@
 #include "describe.h"
 #include "json.h"
 #include "lanner/graph.h"
+#include "placement.h"
+#include "session.h"
 #include "table.h"
 #include "tally.h"
 #include "text.h"
@@ -18,6 +21,7 @@ typedef struct report {
     const char *path;
     uint64_t file_bytes;
     lnr_graph *graph;
+    lnr_session *session; // Only with --device.
     size_t node_count;
     tally operators;
     tally unsupported;
@@ -107,6 +111,11 @@ static void print_overview(const report *found) {
 
 static void print_text(const report *found) {
     print_overview(found);
+    if (found->session) {
+        putchar('\n');
+        placement_print(found->session);
+        return;
+    }
     print_ports(found->graph, lnr_graph_input, "Input");
     print_ports(found->graph, lnr_graph_output, "Output");
     print_operators(&found->operators, "Operator");
@@ -176,6 +185,9 @@ static void print_json(const report *found) {
     write_ports(found->graph, lnr_graph_output, "outputs", &out);
     write_operators(&found->operators, "operators", &out);
     write_operators(&found->unsupported, "unsupported", &out);
+    if (found->session) {
+        placement_to_json(found->session, &out);
+    }
     json_close_object(&out);
 }
 
@@ -190,6 +202,7 @@ static void inspect(const arguments *given) {
     count_nodes(&found, found.graph);
     tally_sort(&found.operators);
     tally_sort(&found.unsupported);
+    found.session = given->device_name ? session_load(given) : NULL;
 
     if (given->json) {
         print_json(&found);
@@ -199,13 +212,17 @@ static void inspect(const arguments *given) {
 
     free(found.operators.totals);
     free(found.unsupported.totals);
+    lnr_session_free(found.session);
     lnr_graph_free(found.graph);
 }
 
 const command inspect_command = {
     .name = "inspect",
+    .operands = "MODEL",
     .summary = "List a model's inputs, outputs, sizes and operators",
     .details = "It also works on a model that Lanner cannot run, and lists every unsupported\n"
-               "operator, even inside an If or a Loop.",
+               "operator, even inside an If or a Loop. With --device it shows instead where each\n"
+               "node runs after optimisation, and why.",
+    .takes = TAKES_PLUGINS | TAKES_DEVICE | TAKES_LEVEL,
     .execute = inspect,
 };

@@ -49,6 +49,7 @@ static void print(const arguments *given) {
 
 const command print_command = {
     .name = "print",
+    .operands = "MODEL",
     .summary = "Show a model's graph, with the type and shape of each value",
     .details = "The text is in ONNX's textual syntax, without the elements of large constants.\n"
                "With --dim, it is the graph that `lanner simplify` would write.",

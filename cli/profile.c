@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "measure.h"
+#include "placement.h"
 #include "session.h"
 #include "table.h"
 #include "tally.h"
@@ -81,18 +82,36 @@ static void add_cost(table *rows, const report *found, double seconds, double fl
     }
 }
 
-static void print_steps(const report *found) {
-    // The node comes last, because exporters make its name long.
-    static const char *const headings[] = {"ms",     "%",     "GFLOP/s", "Operator",
-                                           "Kernel", "Shape", "Node"};
-    table rows = table_start(">>><<<<", headings);
+// The node comes last, because exporters make its name long.
+static const struct column {
+    const char *heading, *key;
+    bool needs_device;
+} columns[] = {{"Operator", "operator"},
+               {"Device", "device", true},
+               {"Kernel", "kernel"},
+               {"Shape", "shape"},
+               {"Reason", "reason", true},
+               {"Node", "node"},
+               {0}};
+
+static void print_steps(const report *found, bool has_device) {
+    table rows = table_start(has_device ? ">>><<<<<<" : ">>><<<<", NULL);
+    table_cell(&rows, "ms");
+    table_cell(&rows, "%%");
+    table_cell(&rows, "GFLOP/s");
+    for (const struct column *each = columns; each->key; each++) {
+        if (has_device || !each->needs_device) {
+            table_cell(&rows, "%s", each->heading);
+        }
+    }
     for (size_t step = 0; step < found->step_count; step++) {
         add_cost(&rows, found, found->seconds[step],
                  lnr_profile_number(found->steps, step, "flops"));
-        table_cell(&rows, "%s", lnr_profile_text(found->steps, step, "operator"));
-        table_cell(&rows, "%s", lnr_profile_text(found->steps, step, "kernel"));
-        table_cell(&rows, "%s", lnr_profile_text(found->steps, step, "shape"));
-        table_cell(&rows, "%s", lnr_profile_text(found->steps, step, "node"));
+        for (const struct column *each = columns; each->key; each++) {
+            if (has_device || !each->needs_device) {
+                table_cell(&rows, "%s", lnr_profile_text(found->steps, step, each->key));
+            }
+        }
     }
     table_finish(&rows);
 }
@@ -116,7 +135,7 @@ static void print_text(const lnr_session *session, const arguments *given, const
     session_print(session, given);
     sizes_print_defaults(&fed->chosen);
     printf("Each time is the median of %zu run%s\n\n", found->runs, found->runs == 1 ? "" : "s");
-    print_steps(found);
+    print_steps(found, !is_host(given->device));
     putchar('\n');
     print_operators(found);
 }
@@ -128,12 +147,11 @@ static void write_cost(json *out, double seconds, double flops) {
 }
 
 static void write_steps(const report *found, json *out) {
-    static const char *const keys[] = {"node", "operator", "kernel", "shape", NULL};
     json_open_array(out, "steps");
     for (size_t step = 0; step < found->step_count; step++) {
         json_open_object(out, NULL);
-        for (const char *const *key = keys; *key; key++) {
-            json_string(out, *key, lnr_profile_text(found->steps, step, *key));
+        for (const struct column *each = columns; each->key; each++) {
+            json_string(out, each->key, lnr_profile_text(found->steps, step, each->key));
         }
         write_cost(out, found->seconds[step], lnr_profile_number(found->steps, step, "flops"));
         json_close_object(out);
@@ -182,14 +200,16 @@ static void profile(const arguments *given) {
     free(found.seconds);
     lnr_profile_free(found.steps);
     feed_free(&fed);
-    lnr_session_free(session);
+    session_close(session);
 }
 
 const command profile_command = {
     .name = "profile",
+    .operands = "MODEL [NAME=FILE...]",
     .summary = "Show the time, GFLOP/s and kernel of each node",
     .details = "The nodes are those left after optimisation, and each time is the median of\n"
-               "several runs. Totals for each operator follow.",
+               "several runs. Totals for each operator follow. With --device it also shows where\n"
+               "each node runs and why, and the copies to and from the device.",
     .takes = TAKES_SESSION | TAKES_INPUTS | TAKES_RUNS,
     .execute = profile,
 };

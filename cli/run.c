@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "describe.h"
+#include "placement.h"
 #include "save.h"
 #include "session.h"
 #include "summary.h"
@@ -72,6 +73,7 @@ static void print_json(const lnr_session *session, const arguments *given, const
 
 static void run(const arguments *given) {
     lnr_session *session = session_load(given);
+    placement_warn(session);
     feed fed = feed_create(session, given, 0);
     result made = {session_run(session, &fed), NULL, lnr_session_output_count(session)};
     if (given->output) {
@@ -91,11 +93,12 @@ static void run(const arguments *given) {
     free(made.paths);
     session_free_outputs(session, made.outputs);
     feed_free(&fed);
-    lnr_session_free(session);
+    session_close(session);
 }
 
 const command run_command = {
     .name = "run",
+    .operands = "MODEL [NAME=FILE...]",
     .summary = "Run a model, and summarise or write its outputs",
     .details = "The summary has each output's type, shape and range, and the top classes of\n"
                "one that holds probabilities.",

@@ -48,8 +48,15 @@ static pattern choose_pattern(const char *name, lnr_dtype dtype) {
     return dtype == LNR_UINT8 || dtype == LNR_INT8 ? BYTES : BITS;
 }
 
-// Steele, Lea and Flood's SplitMix64, scaled to the multiples of 2⁻²⁴ in [0, 1).
-static double next_fraction(uint64_t *state) {
+uint64_t seeded_stream(uint64_t seed, const char *name) {
+    for (const char *letter = name; *letter; letter++) {
+        seed = (seed ^ (unsigned char)*letter) * 0x100000001b3;
+    }
+    return seed;
+}
+
+// Steele, Lea and Flood's SplitMix64.
+double seeded_fraction(uint64_t *state) {
     *state += 0x9e3779b97f4a7c15;
     uint64_t bits = *state;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
@@ -122,16 +129,13 @@ lnr_tensor *seeded_input(const lnr_port *input, const sizes *chosen, uint64_t se
     pattern values = choose_pattern(lnr_port_name(input), lnr_port_dtype(input));
 
     // A stream for each name, so that giving one input a file leaves the others as they were.
-    uint64_t state = seed;
-    for (const char *letter = lnr_port_name(input); *letter; letter++) {
-        state = (state ^ (unsigned char)*letter) * 0x100000001b3;
-    }
+    uint64_t state = seeded_stream(seed, lnr_port_name(input));
 
     size_t row_length = last_size(tensor);
     double first_position = (double)sizes_past_length(chosen);
     for (size_t i = 0, count = lnr_tensor_count(tensor); i < count; i++) {
         double position = first_position + (double)(i % row_length);
-        set_element(tensor, i, make_value(values, next_fraction(&state), position));
+        set_element(tensor, i, make_value(values, seeded_fraction(&state), position));
     }
     *description = descriptions[values];
     return tensor;

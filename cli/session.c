@@ -4,12 +4,34 @@
 
 #include <stdlib.h>
 
+#include "placement.h"
 #include "text.h"
 
+lnr_options *session_options(const arguments *given) {
+    lnr_options *options = NULL;
+    check(lnr_options_create(&options));
+    for (size_t i = 0; i < given->setting_count; i++) {
+        check(lnr_options_set(options, given->settings[i].key, given->settings[i].value));
+    }
+    return options;
+}
+
 lnr_session *session_load(const arguments *given) {
+    lnr_options *options = session_options(given);
     lnr_session *session = NULL;
-    check(lnr_session_load(given->model, given->session_options, &session));
+    check(lnr_session_load(given->model, options, &session));
+    lnr_options_free(options);
     return session;
+}
+
+void session_close(lnr_session *session) {
+    const char *warning = lnr_session_property(session, "warning");
+    if (*warning) {
+        fputs("lanner: ", stderr);
+        print_safely(stderr, warning);
+        fputc('\n', stderr);
+    }
+    lnr_session_free(session);
 }
 
 lnr_binding *session_run(lnr_session *session, const feed *fed) {
@@ -36,8 +58,11 @@ static long count_threads(const lnr_session *session) {
 void session_print(const lnr_session *session, const arguments *given) {
     long threads = count_threads(session);
     print_safely(stdout, given->model);
-    printf(" on %s (%s), %ld thread%s\n", lnr_session_property(session, "device"),
-           lnr_session_property(session, "isa"), threads, threads == 1 ? "" : "s");
+    printf(" on %s (", lnr_session_property(session, "device"));
+    print_safely(stdout, is_host(given->device)
+                             ? lnr_session_property(session, "isa")
+                             : lnr_device_property(given->device, "description"));
+    printf("), %ld thread%s\n", threads, threads == 1 ? "" : "s");
 }
 
 void session_to_json(const lnr_session *session, const arguments *given, json *out) {

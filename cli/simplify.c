@@ -112,6 +112,7 @@ static void simplify(const arguments *given) {
 
 const command simplify_command = {
     .name = "simplify",
+    .operands = "IN OUT",
     .summary = "Write a smaller model of standard operators that computes the same",
     .details = "It folds constants, shape arithmetic and BatchNormalization, and removes dead and\n"
                "duplicate nodes. OUT may be IN, and is text if it ends in .onnxtxt.",

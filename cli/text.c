@@ -25,6 +25,14 @@ void append(char **text, const char *format, ...) {
     va_end(arguments);
 }
 
+char *duplicate(const char *text) {
+    char *copy = NULL;
+    if (text) {
+        append(&copy, "%s", text);
+    }
+    return copy;
+}
+
 void append_item(char **list, const char *format, ...) {
     if (*list) {
         append(list, ", ");

@@ -7,6 +7,9 @@
 
 #include "fail.h"
 
+// A copy for the caller to free, or NULL for NULL.
+char *duplicate(const char *text);
+
 // Adds to a string that starts as NULL. The caller frees it.
 PRINTF_LIKE(2) void append(char **text, const char *format, ...);
 

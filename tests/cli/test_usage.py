@@ -7,7 +7,9 @@ import pytest
 import lanner
 
 RUNNING_COMMANDS = ["run", "bench", "profile"]
-COMMANDS = [*RUNNING_COMMANDS, "inspect", "print", "simplify"]
+MODEL_COMMANDS = [*RUNNING_COMMANDS, "inspect", "print", "simplify"]
+COMMANDS = [*MODEL_COMMANDS, "devices", "selftest"]
+OPERANDS = {"simplify": "IN OUT", "devices": "[BACKEND...]", "selftest": "[OPERATOR...]"}
 
 
 def test_version(shell):
@@ -23,11 +25,12 @@ def test_help_lists_the_commands(shell):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_of_a_command_lists_its_own_options(shell, command):
     text = shell.text(command, "--help")
-    operands = "IN OUT" if command == "simplify" else "MODEL"
+    operands = OPERANDS.get(command, "MODEL")
     assert text.startswith(f"Usage: lanner {command} {operands}")
     assert "--json" in text
     assert ("--threads" in text) == (command in RUNNING_COMMANDS)
-    assert ("--output" in text) == (command == "run")
+    assert ("--output" in text) == (command in ("run", "selftest"))
+    assert ("--plugin" in text) == (command not in ("print", "simplify"))
     assert shell.text(command, "missing.onnx", "-h") == text
 
 
@@ -44,6 +47,11 @@ def test_help_of_a_command_lists_its_own_options(shell, command):
         ("run model.onnx --json=yes", "--json takes no value"),
         ("run model.onnx --threads many", "many"),
         ("run model.onnx --device abacus", "abacus"),
+        ("run model.onnx --device-option tf32", 'takes KEY=VALUE, not "tf32"'),
+        ("run model.onnx --tune=on", "--tune takes no value"),
+        ("devices abacus", 'no back end "abacus": there are cpu, reference'),
+        ("selftest Abacus", 'no case has the operator or the name "Abacus"'),
+        ("selftest layers.1.1 layers.0", '"layers.0"'),
         ("run model.onnx --optimize most", "most"),
         ("run model.onnx --dim batch", "NAME=N"),
         ("run model.onnx --dim batch=", "whole number"),
@@ -71,7 +79,7 @@ def test_usage_errors(shell, relu, line, message):
     assert message in shell.error(2, *line.split())
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", MODEL_COMMANDS)
 def test_bad_model_files_are_named(shell, digits, command):
     (shell.folder / "cut.onnx").write_bytes((digits / "digits.onnx").read_bytes()[:5000])
     (shell.folder / "page.onnx").write_text("<!DOCTYPE html><html></html>")
