@@ -105,6 +105,7 @@ MODELS: dict[str, Source] = {
     "resnet18": Exported("timm", "resnet18.a1_in1k"),
     "resnet50": Exported("timm", "resnet50.a1_in1k"),
     "mobilenetv2": Exported("torchvision", "mobilenet_v2"),
+    "efficientnet-b0": Exported("torchvision", "efficientnet_b0"),
     "minilm": Published("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "distilgpt2": Exported("decoder", "distilbert/distilgpt2"),
     "smollm2": Exported("decoder", "HuggingFaceTB/SmolLM2-135M-Instruct"),
