@@ -2,6 +2,7 @@
 
 import copy
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -75,6 +76,8 @@ class InferenceSession:
             self._engine = self._model.prepare(settings, operators)
         else:
             self._engine = _native.Session(self._model, settings, operators)
+        if warning := self._engine.property("warning"):
+            warnings.warn(warning, stacklevel=3)
         inputs = self._engine.inputs()
         self._input_types = {name: levels for name, levels, _, _ in inputs}
         self._inputs = [NodeArg(*port[:3]) for port in inputs if not port[3]]

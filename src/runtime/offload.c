@@ -245,7 +245,9 @@ void lnr_offload_schedule(lnr_program *program) {
             // The host's end of the copy. If nothing else needs that, the caller's may be
             // elsewhere.
             lnr_slot *slot = &program->slots[downloads(step) ? step->outputs[0] : step->inputs[0]];
-            slot->may_stay_on_device = slot->reads == !downloads(step);
+            slot->may_stay_on_device = downloads(step)
+                                           ? slot->reads == 0
+                                           : slot->kind == LNR_SLOT_INPUT && slot->reads == 1;
         }
     }
     for (int i = 0; program->target->device->plugin->replay && i < program->segment_count; i++) {

@@ -10,3 +10,7 @@ foreach(name toy toy_of_the_future)
 endforeach()
 
 target_compile_definitions(toy_of_the_future PRIVATE TOY_VERSION=1000)
+
+add_dependencies(devices_plugin_test toy toy_of_the_future)
+target_compile_definitions(devices_plugin_test PRIVATE
+                           LANNER_PLUGIN_DIR="${PROJECT_BINARY_DIR}/plugins")
