@@ -27,6 +27,14 @@ static char **add_absence(report *found, const char *backend) {
     return &found->absences[found->absence_count++].reason;
 }
 
+// The library's message starts with the back end, which here has a column of its own.
+static const char *without_name(const char *message, const char *backend) {
+    size_t length = strlen(backend);
+    bool is_named =
+        strncmp(message, backend, length) == 0 && strncmp(message + length, ": ", 2) == 0;
+    return is_named ? message + length + 2 : message;
+}
+
 static lnr_device *find_device(const char *backend, size_t index) {
     char *name = NULL;
     append(&name, "%s:%zu", backend, index);
@@ -41,7 +49,8 @@ static void search(report *found, const char *backend, bool is_named) {
     size_t count = 0, hidden = 0;
     lnr_status *status = lnr_device_count(backend, &count);
     if (status) {
-        append(add_absence(found, backend), "%s", lnr_status_message(status));
+        append(add_absence(found, backend), "%s",
+               without_name(lnr_status_message(status), backend));
         lnr_status_free(status);
     }
     for (size_t i = 0; i < count; i++) {

@@ -117,10 +117,14 @@ static void print_reasons(const rows *all) {
     table_finish(&cells);
 }
 
+// A compiler's complaint has several lines.
 static void add_detail(table *cells, const char *label, const char *text) {
-    if (text) {
+    while (text && *text) {
+        int length = (int)strcspn(text, "\n");
         table_cell(cells, "  %s", label);
-        table_cell(cells, "%s", text);
+        table_cell(cells, "%.*s", length, text);
+        text += length + (text[length] == '\n');
+        label = "";
     }
 }
 

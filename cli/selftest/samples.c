@@ -17,18 +17,18 @@ static lnr_session *create_reference(const variant *tested, const lnr_graph *gra
     return session;
 }
 
-static bindings create_bindings(size_t count) {
+bindings bindings_create(size_t count) {
     return (bindings){allocate(count, sizeof(lnr_binding)), count};
 }
 
 static sample create_sample(const variant *tested, lnr_session *reference, const char *sizes,
                             uint64_t seed) {
-    bindings inputs = create_bindings(lnr_session_input_count(reference));
+    bindings inputs = bindings_create(lnr_session_input_count(reference));
     for (size_t i = 0; i < inputs.count; i++) {
         const lnr_port *port = lnr_session_input(reference, i);
         inputs.items[i] = (lnr_binding){lnr_port_name(port), data_input(tested, port, sizes, seed)};
     }
-    bindings outputs = create_bindings(lnr_session_output_count(reference));
+    bindings outputs = bindings_create(lnr_session_output_count(reference));
     for (size_t i = 0; i < outputs.count; i++) {
         outputs.items[i].name = lnr_port_name(lnr_session_output(reference, i));
     }

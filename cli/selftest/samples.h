@@ -34,6 +34,9 @@ typedef struct samples {
 samples samples_create(const variant *tested, const lnr_graph *graph, uint64_t seed);
 void samples_free(samples *all);
 
+// They start without names or tensors.
+bindings bindings_create(size_t count);
+
 // Frees their tensors too.
 void bindings_free(bindings *all);
 

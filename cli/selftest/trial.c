@@ -192,15 +192,28 @@ static void note_failure(trial *test, const attempt *run, char *message) {
 
 // Runs --------------------------------------------------------------------------------------------
 
-static lnr_status *create_like(const bindings *model, lnr_device *device, bindings *made) {
-    *made = (bindings){allocate(model->count, sizeof *made->items), model->count};
+static bool have_same_shape(const lnr_tensor *a, const lnr_tensor *b) {
+    bool same = a && b && lnr_tensor_rank(a) == lnr_tensor_rank(b);
+    for (int axis = 0; same && axis < lnr_tensor_rank(a); axis++) {
+        same = lnr_tensor_shape(a)[axis] == lnr_tensor_shape(b)[axis];
+    }
+    return same;
+}
+
+// Keeps the tensors that fit already, since a recording holds only for the same memory.
+static lnr_status *fit(const bindings *outputs, const bindings *expected, lnr_device *device) {
     lnr_status *status = NULL;
-    for (size_t i = 0; !status && i < model->count; i++) {
-        const lnr_tensor *like = model->items[i].tensor;
-        made->items[i].name = model->items[i].name;
+    for (size_t i = 0; !status && i < expected->count; i++) {
+        lnr_binding *output = &outputs->items[i];
+        const lnr_tensor *like = expected->items[i].tensor;
+        if (have_same_shape(output->tensor, like)) {
+            continue;
+        }
+        lnr_tensor_free(output->tensor);
+        *output = (lnr_binding){expected->items[i].name};
         if (like) {
             status = lnr_tensor_create_on(device, lnr_tensor_dtype(like), lnr_tensor_rank(like),
-                                          lnr_tensor_shape(like), &made->items[i].tensor);
+                                          lnr_tensor_shape(like), &output->tensor);
         }
     }
     return status;
@@ -219,7 +232,7 @@ static lnr_status *run_once(const attempt *run) {
                            run->placed.items, run->placed.count);
 }
 
-// Each of the next two gives NULL, or says what went wrong.
+// Each of the next three gives NULL, or says what went wrong.
 static char *check_refusal(const attempt *run) {
     lnr_status *status = run_once(run);
     if (status && lnr_status_code(status) != LNR_DEVICE_FAILED) {
@@ -244,14 +257,19 @@ static char *check_outputs(trial *test, const attempt *run) {
     return message;
 }
 
-// The rounds share their outputs, since a recording holds only for the same memory.
+static char *check_round(trial *test, const attempt *run) {
+    check(fit(&run->found, &run->fed->expected, NULL));
+    lnr_status *status = fit(&run->placed, &run->fed->expected, test->given->device);
+    return status ? explain(status) : test->tested->source->fails ? check_refusal(run) : check_outputs(test, run);
+}
+
 static bool passes_series(trial *test, attempt run) {
-    const bindings *expected = &run.shaped->rounds[0].expected;
-    check(create_like(expected, NULL, &run.found));
-    char *message = explain(create_like(expected, test->given->device, &run.placed));
+    run.found = bindings_create(lnr_session_output_count(run.session));
+    run.placed = bindings_create(run.found.count);
+    char *message = NULL;
     for (int round = 0; !message && round < ROUNDS; round++) {
         run.fed = &run.shaped->rounds[round];
-        char *fault = test->tested->source->fails ? check_refusal(&run) : check_outputs(test, &run);
+        char *fault = check_round(test, &run);
         if (fault) {
             append(&message, "run %d of %d: %s", round + 1, ROUNDS, fault);
             free(fault);
