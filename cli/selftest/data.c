@@ -11,7 +11,7 @@
 #include "../seeded.h"
 #include "../text.h"
 
-#define HEADER "<opset_import: [\"\": 25, \"com.microsoft\": 1]> selftest "
+#define HEADER "<opset_import: [\"\": 29, \"com.microsoft\": 1]> selftest "
 
 typedef struct recipe {
     double low, high;
