@@ -86,19 +86,17 @@ static bool try_input(group *members, int index) {
     if (!may_join(value->producer) || !holds_every_use(members, value)) {
         return false;
     }
-    bool repeats = members->input_count > 1 &&
-                   is_stretched(&value->type, &members->nodes[0]->outputs[0]->type);
-    if (repeats && (!is_cheap(value->producer) || members->repeated_count == MOST_REPEATED_STEPS)) {
-        return false;
-    }
     group larger = *members;
-    larger.repeated_count += repeats;
     larger.input_count--;
     for (int i = index; i < larger.input_count; i++) {
         larger.inputs[i] = larger.inputs[i + 1];
     }
     add_node(&larger, value->producer);
-    if (larger.input_count > LNR_CHAIN_INPUTS) {
+    bool repeats =
+        larger.input_count > 1 && is_stretched(&value->type, &larger.nodes[0]->outputs[0]->type);
+    larger.repeated_count += repeats;
+    if (larger.input_count > LNR_CHAIN_INPUTS || larger.repeated_count > MOST_REPEATED_STEPS ||
+        (repeats && !is_cheap(value->producer))) {
         return false;
     }
     *members = larger;
