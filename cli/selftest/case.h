@@ -61,6 +61,8 @@ typedef struct test_case {
     X(moves)                                                                                       \
     X(resizes)                                                                                     \
     X(layers)                                                                                      \
+    X(elementwise)                                                                                 \
+    X(chains)                                                                                      \
     X(products)                                                                                    \
     X(convolutions)                                                                                \
     /* Each family has a line above. */

@@ -6,8 +6,8 @@ _Static_assert(CHAIN_INPUTS == LNR_CHAIN_INPUTS && CHAIN_RANK == LNR_MAX_RANK,
                "the kernels must have room for every chain");
 
 // In elements of the output. Below the first, a launch takes longer than the interpreter does.
-// Compiling takes a tenth of a second for a GPU, and a whole one for a CPU.
-enum { OFFERED_FROM = 1 << 12, GPU_COMPILES_FROM = 1 << 14, CPU_COMPILES_FROM = 1 << 18 };
+// Compiling takes a tenth of a second for a GPU, and several times that for a CPU.
+enum { OFFERED_FROM = 1 << 12, GPU_COMPILES_FROM = 1 << 14, CPU_COMPILES_FROM = 1 << 16 };
 
 static bool chooses_to_compile(const lnr_task *task, int64_t count) {
     if (task->engine->offer(task, "interpreted") || count < OFFERED_FROM ||
