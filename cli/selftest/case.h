@@ -65,6 +65,10 @@ typedef struct test_case {
     X(chains)                                                                                      \
     X(products)                                                                                    \
     X(convolutions)                                                                                \
+    X(pool)                                                                                        \
+    X(normalize)                                                                                   \
+    X(reduce)                                                                                      \
+    X(attention)                                                                                   \
     /* Each family has a line above. */
 // clang-format on
 
