@@ -15,7 +15,9 @@
 
 #define KERNEL(name, group_size)                                                                   \
     __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void name
-#define FUNCTION static inline
+
+// Where PoCL 3.1 leaves a call that is given local memory, all groups end up sharing that memory.
+#define FUNCTION static inline __attribute__((always_inline))
 
 // A kernel that should keep to so few registers that a unit can hold this many of its groups.
 #define RESIDENT_KERNEL(name, group_size, groups) KERNEL(name, group_size)
