@@ -69,9 +69,9 @@ KERNEL(convolve, DIRECT_GROUP)(DIRECT_ARGUMENTS) {
     square sums = empty_square();
     uint along[CONV_AXES], weight = c.first;
     for (int input = 0; input < window->inputs.value; input++) {
-        for (int i = 0; i < axes[0].kernel.value; i++) {
-            for (int j = 0; j < axes[1].kernel.value; j++) {
-                for (int k = 0; k < axes[2].kernel.value; k++, weight += sizes.channels) {
+        for (int i = 0; i < axes[0].taps.value; i++) {
+            for (int j = 0; j < axes[1].taps.value; j++) {
+                for (int k = 0; k < axes[2].taps.value; k++, weight += sizes.channels) {
                     along[0] = i * axes[0].dilation;
                     along[1] = j * axes[1].dilation;
                     along[2] = k * axes[2].dilation;
@@ -127,15 +127,15 @@ FUNCTION float4 collect(const direct_sizes *s, const senders *from, int pixel) {
         along[i] = take_remainder(&image, axes[i].output);
     }
     float4 total = ZEROS;
-    for (int i = 0; i < axes[0].kernel.value; i++) {
+    for (int i = 0; i < axes[0].taps.value; i++) {
         int plane = sender(&axes[0], along[0], i);
-        for (int j = 0; plane >= 0 && j < axes[1].kernel.value; j++) {
+        for (int j = 0; plane >= 0 && j < axes[1].taps.value; j++) {
             int row = sender(&axes[1], along[1], j);
-            for (int k = 0; row >= 0 && k < axes[2].kernel.value; k++) {
+            for (int k = 0; row >= 0 && k < axes[2].taps.value; k++) {
                 int column = sender(&axes[2], along[2], k);
                 if (column >= 0) {
                     int line = (image * axes[0].input + plane) * axes[1].input + row;
-                    int tap = (i * axes[1].kernel.value + j) * axes[2].kernel.value + k;
+                    int tap = (i * axes[1].taps.value + j) * axes[2].taps.value + k;
                     total += term_of(s, from, line * axes[2].input + column, tap);
                 }
             }

@@ -141,7 +141,7 @@ FUNCTION spot tap_of(const conv_window *w, int k) {
     uint along[CONV_AXES], channel = take_remainder(&k, w->inputs);
 #pragma unroll
     for (int i = CONV_AXES - 1; i >= 0; i--) {
-        uint tap = i > 0 ? take_remainder(&k, w->axes[i].kernel) : k;
+        uint tap = i > 0 ? take_remainder(&k, w->axes[i].taps) : k;
         along[i] = tap * w->axes[i].dilation;
     }
     return spot_at(w, 0, along, channel);

@@ -35,7 +35,7 @@ typedef struct epilogue_settings {
 
 typedef struct conv_axis {
     int input, dilation, pad;
-    divisor output, kernel, stride;
+    divisor output, taps, stride;
 } conv_axis;
 
 // A convolution with its channels last. One of fewer axes has leading ones of size 1.
