@@ -21,10 +21,10 @@ const test_case chains_cases[] = {
      " q = Shrink<bias = 0.25>(x) y = Sum(u, m, n, o, p, q) }",
      "x: -4..4 special", ONLY_FLOAT},
     {"(T[41, 101] x, T[101] w, T low, T high) => (y) {"
-     " a = Abs(x) r = Reciprocal(w) b = Neg(r) c = Sign(x) d = Floor(x) s = Sum(a, b, c, d)"
+     " a = Abs(x) b = Neg(w) c = Sign(x) d = Floor(x) s = Sum(a, b, c, d)"
      " e = Ceil(x) f = Round(x) g = Clip(x, low, high) h = PRelu(x, w) t = Sum(s, e, f, g, h)"
-     " i = Div(x, w) j = Mod(x, w) k = Mod<fmod = 1>(x, w) l = Pow(w, x) u = Sum(t, i, j, k, l)"
-     " m = Min(x, w) n = Max(x, w) o = Mul(m, n) y = Sub(u, o) }",
+     " i = Div(x, w) j = Mod(x, w) k = Mod<fmod = 1>(x, w) p = Pow(w, x) l = Reciprocal(p)"
+     " u = Sum(t, i, j, k, l) m = Min(x, w) n = Max(x, w) o = Mul(m, n) y = Sub(u, o) }",
      "x: -3..3; w: 0.5..2; low: -1; high: 2", ONLY_FLOAT},
 
     // Comparisons and logic.
