@@ -25,12 +25,13 @@ def _refuse_constant(name):
 class Shell:
     def __init__(self, folder):
         self.folder = folder
+        self.environment = dict(_ENVIRONMENT)
 
     def start(self, *words, stdout=subprocess.PIPE):
         return subprocess.run(
             [support.COMMAND, *words],
             cwd=self.folder,
-            env=_ENVIRONMENT,
+            env=self.environment,
             stdout=stdout,
             stderr=subprocess.PIPE,
             encoding="utf-8",
