@@ -142,6 +142,17 @@ lnr_status *lnr_queue_upload(lnr_queue *queue, lnr_memory to, const void *from, 
                             queue->device->plugin->upload(queue->stream, to, staged, size));
 }
 
+lnr_status *lnr_queue_poison(lnr_queue *queue) {
+    enum { POISON = 0x7b }; // `lanner selftest` knows it.
+    int64_t size = queue->arena.size;
+    void *staged;
+    LNR_TRY(stage(queue, size, &staged));
+    memset(staged, POISON, (size_t)size);
+    lnr_memory arena = {queue->arena.buffer};
+    return lnr_device_blame(queue->device,
+                            queue->device->plugin->upload(queue->stream, arena, staged, size));
+}
+
 lnr_status *lnr_queue_download(lnr_queue *queue, void *to, lnr_memory from, int64_t size) {
     void *staged;
     LNR_TRY(stage(queue, size, &staged));

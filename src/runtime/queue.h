@@ -50,6 +50,9 @@ LNR_MUST_USE lnr_status *lnr_queue_download(lnr_queue *queue, void *to, lnr_memo
 LNR_MUST_USE lnr_status *lnr_queue_copy(lnr_queue *queue, lnr_memory to, lnr_memory from,
                                         int64_t size);
 
+// For tests: fills the arena with huge numbers, so that an element which no kernel writes shows.
+LNR_MUST_USE lnr_status *lnr_queue_poison(lnr_queue *queue);
+
 // Waits for all the work so far, and completes the downloads.
 LNR_MUST_USE lnr_status *lnr_queue_settle(lnr_queue *queue);
 
