@@ -67,6 +67,11 @@ static inline int64_t whole_part(float x) {
     return fabsf(x) < 0x1p63F ? (int64_t)x : isnan(x) ? 0 : x < 0 ? INT64_MIN : INT64_MAX;
 }
 
+// A uint64 goes on where an int64 ends.
+static inline uint64_t unsigned_whole_part(float x) {
+    return x >= 0x1p64F ? UINT64_MAX : x >= 0x1p63F ? (uint64_t)x : (uint64_t)whole_part(x);
+}
+
 // clang-format off
 COMPARISON_LOOPS(float, float)
 INTEGER_LOOPS(32)
@@ -80,6 +85,7 @@ CAST_LOOPS(bool, bits8, a[i] != 0, a[i] != 0)
 CAST_LOOPS(uint8, uint8_t, a[i], a[i])
 CAST_LOOPS(int32, int32_t, a[i], a[i])
 CAST_LOOPS(int64, int64_t, a[i], a[i])
+LOOP(float_to_uint64, bits64, float, unsigned_whole_part(a[i]))
 LOOP(double_to_float, float, double, a[i])
 LOOP(float_to_double, double, float, a[i])
 LOOP(both, bits8, bits8, (a[i] != 0) & (b[i] != 0))
@@ -133,6 +139,7 @@ static const lnr_loop_row rows[] = {
     SELECTION_ROW(16, LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16)),
     SELECTION_ROW(32, FLOAT),
     SELECTION_ROW(64, DOUBLE),
+    {"Cast", 1, FLOAT, LNR_ONLY(LNR_UINT64), float_to_uint64},
     CAST_ROWS(float, FLOAT),
     CAST_ROWS(bool, BOOL),
     CAST_ROWS(uint8, LNR_ONLY(LNR_UINT8)),
