@@ -16,9 +16,10 @@ const test_case attention_cases[] = {
     {GROUPED ", int64[b] counts) => (y) { y = Attention(q, k, v, , , , counts) }", "counts: N",
      "N: -1 | 4", .sizes = "b=1 n=1 m=3 d=4 e=4", .types = "float", .fails = true},
 
-    // What a hidden key has does not matter.
-    {GROUPED ") => (y) { y = Attention<is_causal = 1>(q, k, v) }", "v: special",
-     .sizes = "b=1 n=6 m=7 d=4 e=8", .types = "float"},
+    // What a key has does not matter if no query sees it, as in the unused part of a cache.
+    {"(T[1, 2, 6, 4] q, T[1, 1, 9, 4] k, T[1, 1, 6, 8] v, T[1, 1, 3, 8] unused) => (y) {"
+     " all = Concat<axis = 2>(v, unused) y = Attention<is_causal = 1>(q, k, all) }",
+     "unused: special", .types = "float"},
 
     {GROUPED ", T[m] mask) => (y, scores) { y, , , scores ="
              " Attention<is_causal = 1, softcap = 2.0, qk_matmul_output_mode = S>(q, k, v, mask) }",
