@@ -3,8 +3,9 @@
 #include "base/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
+
+#include "base/lock.h"
 
 lnr_status *lnr_library_load(const char *const *files, void **handle) {
     lnr_status *status = NULL;
@@ -52,13 +53,13 @@ static lnr_status *load(lnr_library *library) {
 }
 
 lnr_status *lnr_library_open(lnr_library *library) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static lnr_lock lock = LNR_UNLOCKED;
     if (library->is_open) {
         return NULL;
     }
-    pthread_mutex_lock(&lock);
+    lnr_lock_take(&lock);
     lnr_status *status = library->is_open ? NULL : load(library);
-    pthread_mutex_unlock(&lock);
+    lnr_lock_release(&lock);
     return status;
 }
 

@@ -48,6 +48,6 @@ LNR_MUST_USE lnr_status *lnr_gpu_stream_start(lnr_gpu_stream *stream, lnr_gpu *g
 void lnr_gpu_stream_stop(lnr_gpu_stream *stream);
 
 // Each plug-in's `wait`. It finishes the work, and then reports and clears any fault.
-lnr_status *lnr_gpu_wait(void *stream);
+lnr_status *lnr_gpu_wait(void *handle);
 
 #endif

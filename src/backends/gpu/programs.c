@@ -4,24 +4,24 @@
 #include "backends/gpu/programs.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "backends/gpu/source.h"
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/map.h"
 #include "base/memory.h"
 
 typedef struct program {
-    pthread_mutex_t lock; // Its own, so that compiling it holds up nobody who wants another.
-    void *compiled;       // NULL until a compile succeeds.
-    char cache_key[48];   // Empty if there is nothing to save.
-    lnr_map functions;    // By name.
+    lnr_lock lock;      // Its own, so that compiling it holds up nobody who wants another.
+    void *compiled;     // NULL until a compile succeeds.
+    char cache_key[48]; // Empty if there is nothing to save.
+    lnr_map functions;  // By name.
     lnr_arena names;
 } program;
 
 typedef struct lnr_gpu_programs {
-    pthread_mutex_t lock;
+    lnr_lock lock;
     lnr_map sources; // Each is a map from variants to programs.
     lnr_arena arena;
 } lnr_gpu_programs;
@@ -31,7 +31,7 @@ lnr_status *lnr_gpu_start(lnr_gpu *gpu) {
     if (!gpu->programs) {
         return lnr_out_of_memory();
     }
-    pthread_mutex_init(&gpu->programs->lock, NULL);
+    gpu->programs->lock = (lnr_lock)LNR_UNLOCKED;
     return NULL;
 }
 
@@ -58,7 +58,7 @@ static program *find_or_add(lnr_gpu_programs *all, const lnr_gpu_recipe *recipe)
     if (variants && !found) {
         found = put(variants, arena, recipe->variants, LNR_ARENA_NEW(arena, program, 1));
         if (found) {
-            pthread_mutex_init(&found->lock, NULL);
+            found->lock = (lnr_lock)LNR_UNLOCKED;
         }
     }
     return found;
@@ -148,15 +148,15 @@ static lnr_status *find_in(const lnr_task *task, program *self, const lnr_gpu_re
 lnr_status *lnr_gpu_find_function(const lnr_task *task, const lnr_gpu_recipe *recipe,
                                   const char *name, void **function) {
     lnr_gpu_programs *all = lnr_gpu_of(task)->programs;
-    pthread_mutex_lock(&all->lock);
+    lnr_lock_take(&all->lock);
     program *found = find_or_add(all, recipe);
-    pthread_mutex_unlock(&all->lock);
+    lnr_lock_release(&all->lock);
     if (!found) {
         return lnr_out_of_memory();
     }
-    pthread_mutex_lock(&found->lock);
+    lnr_lock_take(&found->lock);
     lnr_status *status = find_in(task, found, recipe, name, function);
-    pthread_mutex_unlock(&found->lock);
+    lnr_lock_release(&found->lock);
     if (status && recipe->is_file) {
         return lnr_status_within(status, "kernel %s of %s.cl%s%s", name, recipe->source,
                                  recipe->variants[0] ? " as " : "", recipe->variants);

@@ -3,9 +3,9 @@
 #include "backends/gpu/opencl/program.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <string.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 
 enum { MAX_QUOTED_LOG = 4000 };
@@ -13,7 +13,7 @@ enum { MAX_QUOTED_LOG = 4000 };
 // A kernel holds its arguments until it is enqueued, so one thread at a time may launch it.
 typedef struct locked_kernel {
     cl_kernel kernel;
-    pthread_mutex_t lock;
+    lnr_lock lock;
 } locked_kernel;
 
 // Programs ----------------------------------------------------------------------------------------
@@ -127,7 +127,7 @@ lnr_status *lnr_cl_find_function(lnr_gpu *gpu, void *program, const char *name, 
         return status ? status : lnr_out_of_memory();
     }
     made->kernel = kernel;
-    pthread_mutex_init(&made->lock, NULL);
+    made->lock = (lnr_lock)LNR_UNLOCKED;
     *function = made;
     return NULL;
 }
@@ -148,13 +148,13 @@ lnr_status *lnr_cl_launch(lnr_gpu_stream *stream, const lnr_gpu_launch *launch,
                           size_t structure_size) {
     locked_kernel *function = launch->function;
     size_t group_size = launch->group_size, items = launch->groups * group_size;
-    pthread_mutex_lock(&function->lock);
+    lnr_lock_take(&function->lock);
     lnr_status *status =
         set_arguments(function->kernel, buffers, buffer_count, structure, structure_size);
     if (!status) {
         status = LNR_CL_CALL(clEnqueueNDRangeKernel, ((lnr_cl_stream *)stream)->queue,
                              function->kernel, 1, NULL, &items, &group_size, 0, NULL, NULL);
     }
-    pthread_mutex_unlock(&function->lock);
+    lnr_lock_release(&function->lock);
     return status;
 }
