@@ -16,7 +16,7 @@ CTEST := $(BIN)/ctest
 CMAKE_FROM_PIP := $(CMAKE)
 endif
 
-C_FILES = $(shell find include src cli python examples tests tools -name '*.[ch]')
+C_FILES = $(shell find include src cli python plugins examples tests tools -name '*.[ch]')
 WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 
 # $(call pytest,PRESET) runs pytest on the package and the command in that preset's folder.
@@ -72,7 +72,7 @@ test-neon: $(CMAKE_FROM_PIP) ## Run the C tests for Arm under QEMU (see cmake/aa
 	$(CMAKE) --build --preset aarch64 --parallel $(JOBS)
 	$(CTEST) --preset aarch64 --parallel $(JOBS)
 
-lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters (needs clang-tidy)
+lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters (needs clang-tidy and oneDNN)
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -81,6 +81,10 @@ lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters 
 	CC=gcc $(CMAKE) --preset release -B build/lint -DLANNER_WERROR=ON -DLANNER_PTX=OFF $(WITH_PYTHON)
 	$(CMAKE) --build build/lint --parallel $(JOBS)
 	$(BIN)/python tools/tidy.py build/lint
+	CC=gcc $(CMAKE) -S plugins/onednn -B build/lint-onednn -DCMAKE_C_FLAGS=-Werror \
+		-DLANNER_INCLUDE_DIR="$(CURDIR)/include" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(CMAKE) --build build/lint-onednn --parallel $(JOBS)
+	$(BIN)/python tools/tidy.py build/lint-onednn
 
 format: .venv/lint.ready ## Format the C and Python sources
 	@echo clang-format; $(BIN)/clang-format -i $(C_FILES)

@@ -20,7 +20,7 @@ LAYERS = (
     "src/builder",
     "src/api",
 )
-FRONT_ENDS = ("cli", "python", "examples")
+FRONT_ENDS = ("cli", "python", "plugins", "examples")
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -1,7 +1,9 @@
 """Runs programs as a user would: outside the checkout, and with nothing of it on any path."""
 
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +36,22 @@ def checkout(pytestconfig):
 def digit(checkout):
     """A model and an input, which it classifies as a 7."""
     return [checkout / "examples/digits/digits.onnx", checkout / "examples/digits/sample.npy"]
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Path(os.environ["LANNER_BUILD"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def settings(build):
+    """The build's CMake variables, so that the tests use its tools."""
+    return dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
+
+
+@pytest.fixture(scope="session")
+def prefix(run, build, settings, tmp_path_factory):
+    """An installed copy that was then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    run(settings["CMAKE_COMMAND"], "--install", build, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")

@@ -1,10 +1,8 @@
 """What `cmake --install` gives a C programmer."""
 
-import os
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -13,25 +11,6 @@ import lanner
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
-
-
-@pytest.fixture(scope="module")
-def build():
-    return Path(os.environ["LANNER_BUILD"]).absolute()
-
-
-@pytest.fixture(scope="module")
-def settings(build):
-    """The build's CMake variables, so that the tests use its tools."""
-    return dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
-
-
-@pytest.fixture(scope="module")
-def prefix(run, build, settings, tmp_path_factory):
-    """An installed copy that was then moved."""
-    folder = tmp_path_factory.mktemp("installed")
-    run(settings["CMAKE_COMMAND"], "--install", build, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +59,7 @@ def test_pkg_config(run, libraries, settings, checkout, digit, tmp_path, is_stat
 def test_exports_are_the_headers_functions(run, prefix, libraries, settings, library, table):
     headers = "".join(path.read_text() for path in (prefix / "include/lanner").iterdir())
     declared = set(re.findall(r"^LNR_API [^(]*\b(\w+)\(", headers, re.M))
+    declared.remove("lnr_plugin_entry")  # A plug-in defines that.
     listing = run(settings["CMAKE_NM"], table, "--defined-only", libraries / library)
     assert "lnr_session_run" in declared
     assert set(re.findall(r"^\w+ \w (\S+)$", listing, re.M)) == declared
