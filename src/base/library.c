@@ -23,6 +23,10 @@ lnr_status *lnr_library_load(const char *const *files, void **handle) {
     return status ? status : lnr_fail(LNR_UNSUPPORTED, "there is no file to try");
 }
 
+void *lnr_library_of_program(void) {
+    return dlopen(NULL, RTLD_NOW);
+}
+
 void *lnr_library_find(void *handle, const char *name) {
     return dlsym(handle, name);
 }

@@ -26,6 +26,9 @@ typedef struct lnr_symbol {
 // said of the first.
 LNR_MUST_USE lnr_status *lnr_library_load(const char *const *files, void **handle);
 
+// A handle for what the program was linked with or had preloaded, or NULL.
+void *lnr_library_of_program(void);
+
 // A symbol's address, or NULL.
 void *lnr_library_find(void *handle, const char *name);
 

@@ -108,7 +108,12 @@ static lnr_status *add_devices(cl_platform_id platform, lnr_phrase *absent) {
 static lnr_status *open_loader(void) {
 #define SYMBOL(function) {#function, (void *)&lnr_cl.function},
     static const lnr_symbol symbols[] = {LNR_CL_FUNCTIONS(SYMBOL){0}};
-    void *loader;
+
+    // Simulators and profilers put themselves in the loader's place by being preloaded.
+    void *loader = lnr_library_of_program();
+    if (loader && !lnr_library_bind(loader, symbols)) {
+        return NULL;
+    }
     lnr_status *status =
         lnr_library_load((const char *[]){"libOpenCL.so.1", "libOpenCL.so", NULL}, &loader);
     if (status) {
