@@ -62,6 +62,17 @@ static void read_terms(const variant *tested, const char *text, recipe *wanted) 
     words_free(&terms);
 }
 
+// A slip in a name would quietly weaken the case.
+static void check_names(const variant *tested, const char *text) {
+    words names = words_split(text, ' ');
+    for (size_t i = 0; i < names.count; i++) {
+        if (!find_word(tested->model, names.items[i])) {
+            fail("case %s is faulty: it has no input \"%s\"", tested->name, names.items[i]);
+        }
+    }
+    words_free(&names);
+}
+
 static recipe find_recipe(const variant *tested, const lnr_port *input) {
     lnr_dtype dtype = lnr_port_dtype(input);
     double reach = is_floating(dtype) || dtype == LNR_BOOL ? 1 : 9;
@@ -74,6 +85,7 @@ static recipe find_recipe(const variant *tested, const lnr_port *input) {
                  clauses.items[i]);
         }
         *colon = '\0';
+        check_names(tested, clauses.items[i]);
         if (find_word(clauses.items[i], lnr_port_name(input))) {
             read_terms(tested, colon + 1, &wanted);
         }
