@@ -35,10 +35,11 @@ def test_the_host_passes_every_case(shell, device):
 
 
 def test_what_a_plug_in_lacks_is_not_a_failure(shell):
-    report = shell.json("selftest", *TOY, "MatMul", "Conv", "Transpose")
+    report = shell.json("selftest", *TOY)
     rows = rows_of(report)
     assert report["passed"] and report["not_claimed"] and not report["failed"]
     assert rows["lanner.Conv"]["verdict"] == "not claimed"
+    assert "untested" not in {row["verdict"] for row in rows.values()}
     assert rows["lanner.Copy"]["verdict"] == rows["lanner.MatMul"]["verdict"] == "ok"
     assert "the toy has only plain products" in rows["lanner.MatMul"]["reasons"]
 
@@ -58,7 +59,7 @@ def test_testing_nothing_is_a_failure(shell):
 
 def test_operands_pick_cases(shell):
     names = ["layers", "layers.2", RELU_CASE]
-    assert [shell.json("selftest", name)["passed"] for name in names] == [10, 4, 1]
+    assert [shell.json("selftest", name)["passed"] for name in names] == [12, 4, 1]
     assert shell.json("selftest", "lanner.Conv") == shell.json("selftest", "Conv")
     assert shell.start("selftest", RELU_CASE, "--verbose").stderr.startswith(f"{RELU_CASE} (float[")
 

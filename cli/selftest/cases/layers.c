@@ -11,5 +11,7 @@ const test_case layers_cases[] = {
     {"(T[11, 6] table, int64[2, n] i, T[6] scale) => (y) {"
      " e = Gather(table, i) y = LayerNormalization(e, scale) }",
      "table: constant; i: -11..10; scale: constant 0.5..2", .sizes = "n=3 | n=1"},
+    {"(T[n, 5] x, T[5, 3] w, T[3] b) => (y) { p = MatMul(x, w) y = Add(p, b) }", "w b: constant",
+     .sizes = "n=4 | n=1", .optimize = "none"},
     {0},
 };

@@ -45,7 +45,9 @@ static void rectify(const toy_work *work) {
     }
     for (int64_t i = 0; i < count_of(&work->y); i++) {
         float x = ((float *)work->a.elements)[i];
-        ((float *)work->y.elements)[i] = x < 0 ? work->parameter * x : x;
+        ((float *)work->y.elements)[i] = !(x < 0)               ? x
+                                         : work->parameter == 0 ? 0
+                                                                : work->parameter * x;
     }
 }
 
