@@ -30,14 +30,18 @@ void *lnr_library_search(const char *folder, size_t folder_length, const char *p
     return handle;
 }
 
-void *lnr_library_search_nearby(const char *pattern, const char *file) {
-    static const char here = 0;
+void *lnr_library_search_beside(const void *address, const char *pattern, const char *file) {
     Dl_info info;
     // A program, unlike a library, has only the name that it was started by.
-    bool is_named = dladdr(&here, &info) && info.dli_fname && info.dli_fname[0] == '/';
+    bool is_named = dladdr(address, &info) && info.dli_fname && info.dli_fname[0] == '/';
     char *path = realpath(is_named ? info.dli_fname : "/proc/self/exe", NULL);
     void *handle =
         path ? lnr_library_search(path, lnr_path_folder_length(path), pattern, file) : NULL;
     free(path);
     return handle;
+}
+
+void *lnr_library_search_nearby(const char *pattern, const char *file) {
+    static const char here = 0;
+    return lnr_library_search_beside(&here, pattern, file);
 }

@@ -13,4 +13,7 @@ void *lnr_library_search(const char *folder, size_t folder_length, const char *p
 // The same for the folder of the library or program that Lanner is part of.
 void *lnr_library_search_nearby(const char *pattern, const char *file);
 
+// The same from the folder of the library that holds `address`.
+void *lnr_library_search_beside(const void *address, const char *pattern, const char *file);
+
 #endif
