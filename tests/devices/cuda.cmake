@@ -3,8 +3,9 @@
 get_filename_component(toolkit "${LANNER_NVCC}/../.." ABSOLUTE)
 find_path(LANNER_CUDA_INCLUDE_DIR nvrtc.h HINTS ${toolkit}/include)
 if(LANNER_CUDA_INCLUDE_DIR AND NOT CMAKE_CROSSCOMPILING)
-    target_include_directories(devices_cuda_declarations_test SYSTEM PRIVATE
-                               ${LANNER_CUDA_INCLUDE_DIR})
+    foreach(test cuda_declarations library_declarations)
+        target_include_directories(devices_${test}_test SYSTEM PRIVATE ${LANNER_CUDA_INCLUDE_DIR})
+    endforeach()
 endif()
 
 add_executable(try_nvrtc devices/try_nvrtc.c)

@@ -45,3 +45,5 @@ lanner_add_double(double_mtrtc compiler libmtrtc.so calls.c compiler.c)
 foreach(double double_musa double_mtrtc)
     target_compile_definitions(${double} PRIVATE DOUBLE_MUSA)
 endforeach()
+
+add_subdirectory(libraries)

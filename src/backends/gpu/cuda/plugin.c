@@ -3,6 +3,7 @@
 
 #include "backends/gpu/cuda/built_in.h"
 #include "backends/gpu/cuda/compiler.h"
+#include "backends/gpu/cuda/libraries.h"
 #include "backends/gpu/cuda/program.h"
 #include "backends/gpu/cuda/stream.h"
 #include "backends/gpu/plugins.h"
@@ -148,7 +149,8 @@ static lnr_status *open_cuda(int index, void **device) {
     return open_device(&nvidia, index, device);
 }
 
-static const lnr_device_kernel *const cuda_families[] = {LNR_GPU_FAMILIES(LNR_GPU_LISTED) NULL};
+static const lnr_device_kernel *const cuda_families[] = {lnr_cuda_library_kernels,
+                                                         LNR_GPU_FAMILIES(LNR_GPU_LISTED) NULL};
 
 const lnr_plugin lnr_cuda_plugin = {
     .name = "cuda",
