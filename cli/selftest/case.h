@@ -65,6 +65,7 @@ typedef struct test_case {
     X(chains)                                                                                      \
     X(products)                                                                                    \
     X(convolutions)                                                                                \
+    X(fusions)                                                                                     \
     X(pool)                                                                                        \
     X(normalize)                                                                                   \
     X(reduce)                                                                                      \

@@ -2,12 +2,12 @@
 
 #include "backends/gpu/cuda/libraries.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "backends/gpu/cuda/search.h"
 #include "base/library.h"
 #include "base/library_search.h"
+#include "base/lock.h"
 #include "base/memory.h"
 
 // Opening -----------------------------------------------------------------------------------------
@@ -70,13 +70,13 @@ typedef struct library_search {
 
 // All devices have one driver, so the first one's answer serves them all.
 static bool search_once(library_search *search, const lnr_cuda_device *device) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    static lnr_lock lock = LNR_UNLOCKED;
+    lnr_lock_take(&lock);
     if (!search->is_done) {
         search->has_found = search->find(device);
         search->is_done = true;
     }
-    pthread_mutex_unlock(&lock);
+    lnr_lock_release(&lock);
     return search->has_found;
 }
 
