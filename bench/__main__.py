@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.arguments import count
 from bench.engines import ENGINES
 from bench.machine import cpu_name
 from bench.models import ensure_model
@@ -12,12 +13,6 @@ from bench.processes import BenchError, note
 from bench.race import engine_version, race
 from bench.report import Report, describe_row, to_json, to_markdown
 from bench.rows import ROWS, TABLES, select_rows
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
-    return int(text)
 
 
 def _parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -37,10 +32,10 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         + ", ".join(each.name for each in (*TABLES, *ROWS)),
     )
     parser.add_argument(
-        "--threads", nargs="+", type=_count, default=[1, 2], metavar="N", help="default: 1 2"
+        "--threads", nargs="+", type=count, default=[1, 2], metavar="N", help="default: 1 2"
     )
     parser.add_argument(
-        "--rounds", type=_count, metavar="N", help="default: as many as fit in a few seconds"
+        "--rounds", type=count, metavar="N", help="default: as many as fit in a few seconds"
     )
     parser.add_argument(
         "--engines",

@@ -11,6 +11,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from bench.agreement import SEEDED_TOLERANCE, TRAINED_TOLERANCE, MismatchError, calibrated_tolerance
 from bench.engines import ENGINES, Tensors
@@ -23,6 +24,11 @@ from bench.rows import Row
 # Long enough to dwarf waking a process and refilling its caches, short enough to follow drift.
 _TURN_SECONDS = 0.15
 _FEWEST_ROUNDS = 3
+
+
+class Timed(Protocol):
+    def time_steps(self, steps: int, /) -> float:
+        """Returns the seconds that so many steps took."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int
     return result
 
 
-def time_rounds(lanes: Sequence[Lane], schedule: Schedule) -> list[list[float]]:
+def time_rounds(lanes: Sequence[Timed], schedule: Schedule) -> list[list[float]]:
     """Returns, for each lane, the time of one run in each round."""
     timings = [[0.0] * schedule.rounds for _ in lanes]
     order = list(range(len(lanes)))

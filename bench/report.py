@@ -45,7 +45,7 @@ def to_markdown(report: Report) -> str:
     parts = []
     for table, results in report.tables().items():
         rows = [_cells(result, len(titles)) for result in results]
-        parts += [f"## {table.title}", _table(header, rows), _summary(results)]
+        parts += [f"## {table.title}", markdown_table(header, rows), _summary(results)]
 
     peer = titles[1] if len(titles) == 2 else "the fastest peer"
     versions = ", ".join(
@@ -89,7 +89,7 @@ def _cells(result: Result, engine_count: int) -> list[str]:
         return [*cells, *["-"] * (engine_count + 3), "FAILED"]
     return [
         *cells,
-        *(_milliseconds(each.seconds) for each in measurements),
+        *(milliseconds(each.seconds) for each in measurements),
         f"{result.ratio:.2f}×",
         " / ".join(f"{each.load_seconds * 1e3:.0f}" for each in measurements),
         " / ".join(f"{each.peak_bytes / 2**20:.0f}" for each in measurements),
@@ -97,13 +97,13 @@ def _cells(result: Result, engine_count: int) -> list[str]:
     ]
 
 
-def _milliseconds(seconds: float) -> str:
+def milliseconds(seconds: float) -> str:
     """Three figures, which is already more than a shared machine repeats."""
     value = seconds * 1e3
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     """Pads the cells, so that the table reads as well in a terminal as on a page."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]

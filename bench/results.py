@@ -41,7 +41,7 @@ class Result:
         if not self.measurements:
             return None
         contender, *peers = self.measurements
-        return min(_median_ratio(peer, contender) for peer in peers)
+        return min(median_ratio(peer, contender) for peer in peers)
 
     @property
     def failure(self) -> str | None:
@@ -51,7 +51,7 @@ class Result:
         return self.problem
 
 
-def _median_ratio(peer: Measurement, contender: Measurement) -> float:
+def median_ratio(peer: Measurement, contender: Measurement) -> float:
     # A shared machine's speed drifts, but alike for both engines within one round.
     rounds = zip(peer.round_seconds, contender.round_seconds, strict=True)
     return statistics.median(theirs / ours for theirs, ours in rounds)

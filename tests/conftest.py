@@ -1,25 +1,29 @@
 """Settings for all the Python tests."""
 
+import importlib.util
 import os
 import re
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support", "tests.builder.definitions")
 
 # Before any test imports ONNX Runtime.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-# The same examples on every run, and no verdict that depends on the machine's speed.
-settings.register_profile(
-    "lanner",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-)
-settings.load_profile("lanner")
+# tools/check_gpu.sh runs tests that need no Hypothesis on machines that may have none.
+if importlib.util.find_spec("hypothesis"):
+    from hypothesis import HealthCheck, settings
+
+    # The same examples on every run, and no verdict that depends on the machine's speed.
+    settings.register_profile(
+        "lanner",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    settings.load_profile("lanner")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,0 +1,1 @@
+"""Races Lanner against PyTorch on one GPU: `python -m bench.gpu --help`."""
