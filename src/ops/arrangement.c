@@ -5,13 +5,13 @@
 #include "ops/steering.h"
 
 void lnr_pad_extents(const lnr_view *data, const lnr_view *pads, const lnr_view *axes,
-                     lnr_extent *extents) {
+                     lnr_pad_extent *extents) {
     for (int axis = 0; axis < data->rank; axis++) {
-        extents[axis] = (lnr_extent){.kept = data->shape[axis]};
+        extents[axis] = (lnr_pad_extent){.kept = data->shape[axis]};
     }
     int count = pads ? (int)lnr_view_count(pads) / 2 : 0;
     for (int i = 0; i < count; i++) {
-        lnr_extent *along = &extents[axes ? lnr_axis(lnr_view_int(axes, i), data->rank) : i];
+        lnr_pad_extent *along = &extents[axes ? lnr_axis(lnr_view_int(axes, i), data->rank) : i];
         int64_t before = lnr_view_int(pads, i);
         along->first = lnr_max(-before, 0);
         along->margin = lnr_max(before, 0);

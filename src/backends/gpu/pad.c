@@ -15,7 +15,7 @@ typedef struct pad_plan {
 // One axis, or several that have been merged.
 typedef struct frame {
     int64_t input, output;
-    lnr_extent extent;
+    lnr_pad_extent extent;
 } frame;
 
 static bool is_unchanged(frame along) {
@@ -23,7 +23,7 @@ static bool is_unchanged(frame along) {
 }
 
 static frame scale(frame along, int64_t times, int64_t over) {
-    lnr_extent part = along.extent;
+    lnr_pad_extent part = along.extent;
     return (frame){
         along.input * times / over,
         along.output * times / over,
@@ -33,7 +33,8 @@ static frame scale(frame along, int64_t times, int64_t over) {
 // Lists the axes from the innermost, which counts bytes, and gives their number. An axis swallows
 // an unchanged one inside it, unless it mirrors or repeats its edge, which would then cut that one
 // up.
-static int merge_axes(const lnr_task *task, int mode, const lnr_extent *extents, frame *frames) {
+static int merge_axes(const lnr_task *task, int mode, const lnr_pad_extent *extents,
+                      frame *frames) {
     const lnr_operand *x = task->inputs[0], *y = task->outputs[0];
     int64_t size = lnr_gpu_element_size(y);
     frames[0] = (frame){size, size, {.kept = size}};
@@ -54,19 +55,19 @@ static int merge_axes(const lnr_task *task, int mode, const lnr_extent *extents,
     return count;
 }
 
-static lnr_status *plan_pad(lnr_task *task, int mode, const lnr_extent *extents) {
+static lnr_status *plan_pad(lnr_task *task, int mode, const lnr_pad_extent *extents) {
     pad_plan *plan = task->plan;
     pad_sizes *sizes = &plan->sizes;
     frame frames[MOVE_AXES + 1];
     sizes->mode = mode;
     sizes->rank = merge_axes(task, mode, extents, frames);
-    lnr_extent inner = frames[0].extent;
+    lnr_pad_extent inner = frames[0].extent;
     sizes->width = lnr_gpu_unit_width(frames[0].input | frames[0].output | inner.first |
                                       inner.kept | inner.margin);
     frames[0] = scale(frames[0], 1, sizes->width);
     int64_t count = 1, stride = 1;
     for (int i = 0; i < sizes->rank; i++) {
-        lnr_extent part = frames[i].extent;
+        lnr_pad_extent part = frames[i].extent;
         sizes->axes[i] = (pad_axis){lnr_gpu_divisor(frames[i].output), (int)part.first,
                                     (int)part.kept, (int)part.margin, (int)stride};
         count *= frames[i].output;
@@ -81,7 +82,7 @@ static lnr_status *resize_pad(lnr_task *task) {
     const lnr_operand *constant = task->inputs[2], *given_axes = task->inputs[3];
     lnr_view x = lnr_operand_view(task->inputs[0]), pads = lnr_operand_view(task->inputs[1]);
     lnr_view axes = given_axes ? lnr_operand_view(given_axes) : (lnr_view){0};
-    lnr_extent extents[LNR_MAX_RANK];
+    lnr_pad_extent extents[LNR_MAX_RANK];
     lnr_pad_extents(&x, &pads, given_axes ? &axes : NULL, extents);
     plan->sizes.constant_size = constant ? lnr_gpu_element_size(constant) : 0;
     return plan_pad(task, lnr_node_choice(task->node, "mode"), extents);
@@ -90,7 +91,7 @@ static lnr_status *resize_pad(lnr_task *task) {
 // Tiling is padding at the far ends by wrapping around.
 static lnr_status *resize_tile(lnr_task *task) {
     lnr_view x = lnr_operand_view(task->inputs[0]);
-    lnr_extent extents[LNR_MAX_RANK];
+    lnr_pad_extent extents[LNR_MAX_RANK];
     lnr_pad_extents(&x, NULL, NULL, extents);
     return plan_pad(task, PAD_WRAP, extents);
 }

@@ -69,11 +69,11 @@ typedef enum pad_mode { CONSTANT, REFLECT, EDGE, WRAP } pad_mode;
 typedef struct padding {
     pad_mode mode;
     const void *constant;
-    lnr_extent extents[LNR_MAX_RANK];
+    lnr_pad_extent extents[LNR_MAX_RANK];
 } padding;
 
 // Which of the kept elements stands at a position of the output, or -1 for the constant.
-static int64_t kept_element(pad_mode mode, lnr_extent along, int64_t position) {
+static int64_t kept_element(pad_mode mode, lnr_pad_extent along, int64_t position) {
     int64_t index = position - along.margin;
     if (index >= 0 && index < along.kept) {
         return index;
@@ -110,7 +110,7 @@ static void pad(const lnr_call *call, const padding *how) {
         lnr_view_copy(output, call->inputs[0]);
         return;
     }
-    lnr_extent along = how->extents[output->rank - 1];
+    lnr_pad_extent along = how->extents[output->rank - 1];
     int64_t size = (int64_t)lnr_dtype_size(output->dtype);
     int64_t width = output->shape[output->rank - 1];
     int64_t rows = lnr_view_count(output) / width;
