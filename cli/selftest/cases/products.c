@@ -16,7 +16,7 @@ const test_case products_cases[] = {
     {"(T[5, 3] a, T[3, 2] b, T[2] c) => (y) { y = Gemm<beta = 0.0>(a, b, c) }", "c: special",
      .optimize = "none"},
     {"(T[A] a, T[B] b) => (y) { y = MatMul(a, b) }", .each = "A: 7 | 2, 1, 3, 7; B: 7 | 3, 7, 2",
-     .types = "float", .optimize = "none"},
+     .optimize = "none"},
     {"(T[2, 5, 2, d] q, T[2, 6, 2, d] k) => (y) {"
      " a = Transpose<perm = [0, 2, 1, 3]>(q) b = Transpose<perm = [0, 2, 3, 1]>(k)"
      " y = MatMul(a, b) }",

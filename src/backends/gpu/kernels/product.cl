@@ -161,12 +161,9 @@ FUNCTION real gather_one(const product_sizes *s, const part *p, spot corner, int
     return k < p->end && is_inside(&s->window, corner, tap) ? p->a[corner.at + tap.at] : (real)0;
 }
 
-// A quad of A. `corner` is that of the row, and matters only in a convolution.
-FUNCTION quad fetch_a(const product_sizes *s, const part *p, int k, int row, spot corner) {
-    if (!s->gathers) {
-        return fetch(p->a, &s->a, k, row, p->end, s->rows);
-    }
-    if (row >= s->rows || k >= p->end) {
+// The quad of A that starts at `k` in the row with this corner.
+FUNCTION quad gather(const product_sizes *s, const part *p, spot corner, int k) {
+    if (k >= p->end) {
         return NO_QUAD;
     }
     if (!s->a.aligned) {

@@ -19,7 +19,10 @@ FUNCTION void copy_a(const product_sizes *s, const part *p, const spot *corners,
                      int depth, int rows, float4 (*block)[DEPTH / 4]) {
     for (int k = 0; k < depth; k += 4) {
         for (int row = 0; row < rows; row++) {
-            block[row][k / 4] = widen(fetch_a(s, p, begin + k, p->row + row, corners[row]));
+            block[row][k / 4] =
+                widen(s->gathers && p->row + row < s->rows
+                          ? gather(s, p, corners[row], begin + k)
+                          : fetch(p->a, &s->a, begin + k, p->row + row, p->end, s->rows));
         }
     }
 }

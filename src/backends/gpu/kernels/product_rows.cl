@@ -22,7 +22,7 @@ FUNCTION void add_step(const product_sizes *s, const part *p, int k, int column,
     }
 }
 
-KERNEL(multiply, FEW_ROWS_GROUP)(PRODUCT_ARGUMENTS) {
+RESIDENT_KERNEL(multiply, FEW_ROWS_GROUP, 3)(PRODUCT_ARGUMENTS) {
     SHARED float4 shares[4][FEW_ROWS_GROUP + 1];
     OPEN_PART(p);
     int lanes = sizes.lanes, sharers = FEW_ROWS_GROUP / lanes, id = LOCAL_ID;

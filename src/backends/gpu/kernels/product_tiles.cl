@@ -22,64 +22,94 @@ enum {
     GROUP = DOWN * ACROSS,
     A_QUADS = ROWS * DEPTH / 4 / GROUP, // and what each fetches of a strip.
     B_QUADS = COLUMNS * DEPTH / 4 / GROUP,
-    A_PITCH = ROWS / 4 + 1, // The extra quad spreads a column over the memory's banks.
-    B_PITCH = COLUMNS / 4 + 1,
+    PADDING = 4, // After each row of a strip, to spread a column over the memory's banks.
+    A_PITCH = (ROWS + PADDING) / 4,
+    B_PITCH = (COLUMNS + PADDING) / 4,
 };
 
-// Where a quad is in a strip, which is DEPTH rows of `width` elements.
+// A quad that a work-item fetches of every strip, as it is in the first.
 typedef struct slot {
-    int k, line;
+    int at, staged_at; // In the matrix, and in the strip.
+    int depth, lines;  // How much of the part there is from here on. Beside it, the depth is 0.
+    spot corner;
 } slot;
 
-// Neighbouring work-items take quads that are neighbours in global memory.
-FUNCTION slot slot_of(int turn, int width, int by_columns) {
+// A strip is DEPTH rows of `width` elements. Neighbouring work-items take quads that are neighbours
+// in global memory.
+FUNCTION slot slot_of(const product_sizes *s, const part *p, const matrix_layout *layout, int turn,
+                      int width, int first_line, int lines) {
     uint index = turn * GROUP + LOCAL_ID;
+    uint k = layout->by_columns ? index % (DEPTH / 4) * 4 : index / (width / 4);
+    uint line = layout->by_columns ? index / (DEPTH / 4) : index % (width / 4) * 4;
     slot found;
-    found.k = by_columns ? index % (DEPTH / 4) * 4 : index / (width / 4);
-    found.line = by_columns ? index / (DEPTH / 4) : index % (width / 4) * 4;
+    found.at = (p->begin + k) * layout->row_stride + (first_line + line) * layout->column_stride;
+    found.staged_at = k * (width + PADDING) + line;
+    found.lines = lines - first_line - (int)line;
+    found.depth = found.lines > 0 ? p->end - p->begin - (int)k : 0;
+    found.corner = corner_of(&s->window, first_line + line);
     return found;
 }
 
-FUNCTION void stage(LOCAL float4 *strip, int pitch, slot at, int by_columns, float4 values) {
-    LOCAL float *first = (LOCAL float *)(strip + at.k * pitch) + at.line;
+FUNCTION quad fetch_slot(GLOBAL const real *matrix, const matrix_layout *layout, slot from, int k) {
+    if (k >= from.depth) {
+        return NO_QUAD;
+    }
+    return read_quad(matrix + (from.at + k * layout->row_stride), quad_stride(layout),
+                     layout->by_columns ? from.depth - k : from.lines, layout->aligned);
+}
+
+// Without `volatile`, nvcc finds a store that the two ways share, and breaks up the wide one.
+FUNCTION void stage(LOCAL float *first, int width, int by_columns, float4 values) {
     if (by_columns) {
-        first[0] = values.x;
-        first[4 * pitch] = values.y;
-        first[8 * pitch] = values.z;
-        first[12 * pitch] = values.w;
+        LOCAL volatile float *column = first;
+        column[0] = values.x;
+        column[width + PADDING] = values.y;
+        column[2 * (width + PADDING)] = values.z;
+        column[3 * (width + PADDING)] = values.w;
     } else {
         *(LOCAL float4 *)first = values;
     }
 }
 
-// A work-item's share of the strips that are on their way.
+// A work-item's share of the strips, and the quads that are on their way.
 typedef struct cargo {
+    slot a_slots[A_QUADS], b_slots[B_QUADS];
     quad a[A_QUADS], b[B_QUADS];
 } cargo;
 
-FUNCTION cargo fetch_strips(const product_sizes *s, const part *p, const spot *corners, int k) {
-    cargo next;
+FUNCTION void find_slots(const product_sizes *s, const part *p, cargo *c) {
 #pragma unroll
     for (int i = 0; i < A_QUADS; i++) {
-        slot at = slot_of(i, ROWS, s->a.by_columns);
-        next.a[i] = fetch_a(s, p, k + at.k, p->row + at.line, corners[i]);
+        c->a_slots[i] = slot_of(s, p, &s->a, i, ROWS, p->row, s->rows);
     }
 #pragma unroll
     for (int i = 0; i < B_QUADS; i++) {
-        slot at = slot_of(i, COLUMNS, s->b.by_columns);
-        next.b[i] = fetch(p->b, &s->b, k + at.k, p->column + at.line, p->end, s->columns);
+        c->b_slots[i] = slot_of(s, p, &s->b, i, COLUMNS, p->column, s->columns);
     }
-    return next;
 }
 
-FUNCTION void stage_strips(const product_sizes *s, cargo next, LOCAL float4 *a, LOCAL float4 *b) {
+// `k` counts from the start of the part.
+FUNCTION void fetch_strips(const product_sizes *s, const part *p, int k, cargo *c) {
 #pragma unroll
     for (int i = 0; i < A_QUADS; i++) {
-        stage(a, A_PITCH, slot_of(i, ROWS, s->a.by_columns), s->a.by_columns, widen(next.a[i]));
+        slot from = c->a_slots[i];
+        c->a[i] = s->gathers ? gather(s, p, from.corner, p->end - from.depth + k)
+                             : fetch_slot(p->a, &s->a, from, k);
     }
 #pragma unroll
     for (int i = 0; i < B_QUADS; i++) {
-        stage(b, B_PITCH, slot_of(i, COLUMNS, s->b.by_columns), s->b.by_columns, widen(next.b[i]));
+        c->b[i] = fetch_slot(p->b, &s->b, c->b_slots[i], k);
+    }
+}
+
+FUNCTION void stage_strips(const product_sizes *s, const cargo *c, LOCAL float *a, LOCAL float *b) {
+#pragma unroll
+    for (int i = 0; i < A_QUADS; i++) {
+        stage(a + c->a_slots[i].staged_at, ROWS, s->a.by_columns, widen(c->a[i]));
+    }
+#pragma unroll
+    for (int i = 0; i < B_QUADS; i++) {
+        stage(b + c->b_slots[i].staged_at, COLUMNS, s->b.by_columns, widen(c->b[i]));
     }
 }
 
@@ -108,11 +138,8 @@ RESIDENT_KERNEL(multiply, GROUP, RESIDENT)(PRODUCT_ARGUMENTS) {
     uint id = LOCAL_ID;
     int down = id / (4 * ACROSS) * 4 + id / 8 % 4, across = id / 32 % (ACROSS / 8) * 8 + id % 8;
 
-    spot corners[A_QUADS];
-#pragma unroll
-    for (int i = 0; i < A_QUADS; i++) {
-        corners[i] = corner_of(&sizes.window, p.row + slot_of(i, ROWS, true).line);
-    }
+    cargo next;
+    find_slots(&sizes, &p, &next);
     square squares[SPREAD * SPREAD];
 #pragma unroll
     for (int i = 0; i < SPREAD * SPREAD; i++) {
@@ -120,12 +147,12 @@ RESIDENT_KERNEL(multiply, GROUP, RESIDENT)(PRODUCT_ARGUMENTS) {
     }
 
     // The first turn only fetches, and the last fetches nothing but zeros.
-    for (int k = p.begin, side = 0; k - DEPTH < p.end; k += DEPTH, side ^= 1) {
-        cargo next = fetch_strips(&sizes, &p, corners, k);
-        if (k > p.begin) {
+    for (int k = 0, side = 0; k - DEPTH < p.end - p.begin; k += DEPTH, side ^= 1) {
+        fetch_strips(&sizes, &p, k, &next);
+        if (k > 0) {
             multiply_strips(a_strips[side ^ 1] + down, b_strips[side ^ 1] + across, squares);
         }
-        stage_strips(&sizes, next, a_strips[side], b_strips[side]);
+        stage_strips(&sizes, &next, (LOCAL float *)a_strips[side], (LOCAL float *)b_strips[side]);
         BARRIER();
     }
 

@@ -48,6 +48,10 @@ FUNCTION quad read_quad(GLOBAL const real *p, int stride, int count, int aligned
                    count > 3 ? p[3 * stride] : (real)0);
 }
 
+FUNCTION int quad_stride(const matrix_layout *layout) {
+    return layout->by_columns ? layout->row_stride : layout->column_stride;
+}
+
 // The quad that starts at a row and a column of a matrix, which has zeros all around it.
 FUNCTION quad fetch(GLOBAL const real *p, const matrix_layout *layout, int row, int column,
                     int rows, int columns) {
@@ -55,8 +59,8 @@ FUNCTION quad fetch(GLOBAL const real *p, const matrix_layout *layout, int row, 
         return NO_QUAD;
     }
     return read_quad(p + (row * layout->row_stride + column * layout->column_stride),
-                     layout->by_columns ? layout->row_stride : layout->column_stride,
-                     layout->by_columns ? rows - row : columns - column, layout->aligned);
+                     quad_stride(layout), layout->by_columns ? rows - row : columns - column,
+                     layout->aligned);
 }
 
 FUNCTION float4 read_floats(GLOBAL const float *p, int count, int aligned) {
