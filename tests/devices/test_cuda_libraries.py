@@ -132,13 +132,17 @@ def test_libraries_get_the_large_layers_unasked():
             layers.dense("float32", 64, 128, 128),
             layers.conv("float16", [1, 64, 16, 16], [64, 64, 1, 1]),
         ],
-        "cudnn": [layers.conv("float32", [1, 16, 24, 24], [16, 16, 3, 3], PADS)],
+        "cudnn": [layers.conv("float16", [1, 16, 24, 24], [16, 16, 3, 3], PADS)],
     }
     for library, each in large.items():
         assert [check(layer, runs=1)["kernel"] for layer in each] == [library] * len(each)
     assert check(large["cudnn"][0], runs=1, algorithm="tile64x32")["kernel"] == "tile64x32"
 
-    depthwise = layers.conv("float32", [1, 64, 48, 48], [64, 1, 3, 3], f"group = 64, {PADS}")
+    strict = layers.conv("float32", [1, 16, 24, 24], [16, 16, 3, 3], PADS)
+    assert is_portable(check(strict, runs=1))
+    assert check(strict, runs=1, use_tf32=1, tolerance=2e-3)["kernel"] == "cudnn"
+
+    depthwise = layers.conv("float16", [1, 64, 48, 48], [64, 1, 3, 3], f"group = 64, {PADS}")
     with doubled.calls() as counts:
         assert all(
             is_portable(check(each)) for each in (dense("float32"), conv("float32"), depthwise)

@@ -34,7 +34,7 @@ LAYERS = {
 def test_a_library_takes_the_layer_and_all_its_algorithms_agree(name, dtype, tf32):
     library, make = LAYERS[name]
     check = partial(layers.check, make(dtype), use_tf32=tf32, tolerance=2e-3 if tf32 else None)
-    step = check()
+    step = check(algorithm=library)
     if library not in step["algorithms"].split():
         pytest.skip(f"{library} is not installed")
     assert step["kernel"] == library

@@ -10,6 +10,10 @@
 // Multiply-adds. With fewer, a launch costs more than the work, and ours has the whole epilogue.
 #define LEAST_WORK (1 << 20)
 
+// Without tensor cores, cuDNN's engines for Hopper copy the image, the weights and the result to
+// another layout on every run, which only a long convolution repays.
+#define LEAST_STRICT_CONV_WORK (1 << 30)
+
 typedef enum provider_kind { PORTABLE, CUBLASLT, CUDNN } provider_kind;
 
 typedef struct library_algorithm {
@@ -65,9 +69,9 @@ static const library_algorithm *offer(const lnr_task *task, const library_algori
 }
 
 // Once the portable kernel is planned: whether a library should have the layer without being asked.
-static bool is_for_a_library(const lnr_task *task, int64_t depth) {
+static bool is_for_a_library(const lnr_task *task, int64_t depth, int64_t least_work) {
     bool is_portable_wanted = task->engine->offer(task, task->algorithm);
-    return !is_portable_wanted && lnr_operand_count(task->outputs[0]) * depth >= LEAST_WORK;
+    return !is_portable_wanted && lnr_operand_count(task->outputs[0]) * depth >= least_work;
 }
 
 static bool has_epilogue(const lnr_gpu_product *layer) {
@@ -106,7 +110,7 @@ static lnr_status *resize_product(lnr_task *task) {
     }
     lnr_gpu_product product = lnr_gpu_product_of(task);
     const library_algorithm *usual =
-        is_for_a_library(task, product.depth) ? cublaslt_algorithms : NULL;
+        is_for_a_library(task, product.depth, LEAST_WORK) ? cublaslt_algorithms : NULL;
     return plan_library(task, offer(task, cublaslt_algorithms, &product, usual), product);
 }
 
@@ -141,8 +145,10 @@ static lnr_status *resize_conv(lnr_task *task) {
     }
     // A depthwise convolution is bound by memory, so what counts is that ours fuses any activation.
     bool is_depthwise = weights->shape[1] == 1 && lnr_node_int(task->node, "group") > 1;
+    int64_t least_work =
+        has_cublaslt || lnr_cuda_has_short_factors(task) ? LEAST_WORK : LEAST_STRICT_CONV_WORK;
     const library_algorithm *chosen = NULL;
-    if (is_for_a_library(task, layer.depth) && !is_depthwise) {
+    if (is_for_a_library(task, layer.depth, least_work) && !is_depthwise) {
         chosen = has_cublaslt ? cublaslt_algorithms : cudnn_algorithms;
     }
     chosen = has_cublaslt ? offer(task, cublaslt_algorithms, &layer, chosen) : chosen;
