@@ -1,19 +1,46 @@
-// Recognises attention without a mask, where it is long enough that its scores outgrow the cache.
+// Recognises attention that is spelled out, where one node would be faster.
 //
-//     y = MatMul(Softmax(MatMul(q, k)), v)   =>   y = Transpose(lanner.Attention(q, Transpose(k),
-//     v))
+//     y = MatMul(Softmax(MatMul(q, k) + mask), v)
+//         =>   y = Transpose(lanner.Attention(q, Transpose(k), v, mask))
 //
-// The three must have rank 4 and one batch and number of heads, the softmax must be over the keys,
-// and nothing else may read the scores. A row of them that is all minus infinity, which takes an
-// infinite q or k, then gives zeros and not NaN.
+// The CPU gains only without a mask, where the scores outgrow the cache. A device that takes the
+// node gains at nearly every length, and gets all the forms in match_attention.h. The answers are
+// the same as long as q, k and v are finite, also for a query that a mask hides every key from.
+
+#include <math.h>
 
 #include "ops/attention.h"
-#include "passes/match.h"
+#include "ops/heads.h"
+#include "passes/for_device.h"
+#include "passes/match_attention.h"
 #include "passes/permutation.h"
 #include "passes/rewrites.h"
 
-// In one head. With fewer, two plain products are as quick.
+// In one head, on the CPU. With fewer, two plain products are as quick.
 #define FEWEST_SCORES (1 << 18)
+
+// On a device. In deeper heads the products outweigh the passes over the scores that are saved.
+#define MOST_DEPTH 128
+
+// In all heads. A library's float16 products have hardware of their own, which wins once there are
+// enough scores to hide its further launches, and until they take too much memory.
+#define FEWEST_LIBRARY_SCORES (1 << 23)
+#define MOST_LIBRARY_SCORES (1 << 28)
+
+static lnr_value *swap_with_next(lnr_editor *editor, lnr_node *before, lnr_value *value, int axis) {
+    lnr_permutation order = lnr_permutation_moving(4, axis, axis + 1);
+    return lnr_edit_transpose(editor, before, value, &order);
+}
+
+static lnr_node *start_attention(lnr_editor *editor, lnr_node *before, lnr_value *q, lnr_value *k,
+                                 lnr_value *v, double scale) {
+    lnr_node *fused = lnr_edit_start(editor, before, "lanner.Attention", q, k);
+    lnr_node_set_input(fused, LNR_ATTENTION_V, v);
+    lnr_node_set_float(fused, "scale", (float)scale);
+    return fused;
+}
+
+// For the CPU -------------------------------------------------------------------------------------
 
 static bool has_heads_of(const lnr_value *value, const lnr_value *q) {
     const lnr_type *type = &value->type;
@@ -21,12 +48,11 @@ static bool has_heads_of(const lnr_value *value, const lnr_value *q) {
            lnr_dim_equal(type->shape[1], q->type.shape[1]);
 }
 
-void lnr_recognize_attention(lnr_editor *editor, lnr_node *node) {
-    const lnr_node *softmax =
-        lnr_node_is(node, "MatMul") ? lnr_match_inner(lnr_node_input(node, 0), "Softmax") : NULL;
+static void fuse_for_cpu(lnr_editor *editor, lnr_node *node) {
+    const lnr_node *softmax = lnr_match_inner(lnr_node_input(node, 0), "Softmax");
     const lnr_node *product =
         softmax ? lnr_match_inner(lnr_node_input(softmax, 0), "MatMul") : NULL;
-    if (!product || !lnr_is_float32_node(node) || lnr_axis(lnr_node_int(softmax, "axis"), 4) != 3) {
+    if (!product) {
         return;
     }
     lnr_value *q = lnr_node_input(product, 0), *k = lnr_node_input(product, 1),
@@ -36,12 +62,167 @@ void lnr_recognize_attention(lnr_editor *editor, lnr_node *node) {
                                   lnr_type_span(&product->outputs[0]->type, 2, 4))) {
         return;
     }
-    lnr_permutation swap_last = lnr_permutation_moving(4, 3, 2),
-                    swap_heads = lnr_permutation_moving(4, 1, 2);
-    lnr_node *fused = lnr_edit_start(editor, node, "lanner.Attention", q,
-                                     lnr_edit_transpose(editor, node, k, &swap_last));
-    lnr_node_set_input(fused, LNR_ATTENTION_V, v);
-    lnr_node_set_float(fused, "scale", 1);
-    lnr_edit_replace(editor, node->outputs[0],
-                     lnr_edit_transpose(editor, node, lnr_edit_finish(editor, fused), &swap_heads));
+    k = swap_with_next(editor, node, k, LNR_POSITION_AXIS);
+    lnr_value *y = lnr_edit_finish(editor, start_attention(editor, node, q, k, v, 1));
+    lnr_edit_replace(editor, node->outputs[0], swap_with_next(editor, node, y, LNR_HEAD_AXIS));
+}
+
+// Masks -------------------------------------------------------------------------------------------
+
+// What the masks add to a score, or NULL if there are none.
+static lnr_value *add_masks(lnr_editor *editor, lnr_node *before,
+                            const lnr_spelled_attention *found) {
+    lnr_value *sum = NULL;
+    for (int i = found->mask_count - 1; i >= 0; i--) {
+        const lnr_node *node = found->masks[i].node;
+        int side = found->masks[i].side;
+        if (lnr_node_is(node, "Add")) {
+            lnr_value *term = lnr_node_input(node, 1 - side);
+            sum = sum ? lnr_edit_apply(editor, before, "Add", sum, term) : term;
+            continue;
+        }
+        sum = sum ? sum : lnr_graph_add_constant(editor->graph, LNR_FLOAT32, 0, NULL, &(float){0});
+        lnr_node *choice = lnr_edit_start_copy(editor, before, "Where", node, 1);
+        lnr_node_set_input(choice, side, sum);
+        sum = lnr_edit_finish(editor, choice);
+    }
+    return sum;
+}
+
+// Matches a mask that chooses between two constants, and gives the condition.
+static lnr_value *match_choice(const lnr_value *mask, double *if_true, double *if_false) {
+    const lnr_node *node = lnr_match_producer(mask, "Where");
+    return node && lnr_match_scalar(lnr_node_input(node, 1), if_true) &&
+                   lnr_match_scalar(lnr_node_input(node, 2), if_false)
+               ? lnr_node_input(node, 0)
+               : NULL;
+}
+
+// For a row that is all minus infinity, Softmax gives NaN, but lanner.Attention gives zeros. Adding
+// a row's maximum less itself makes that row NaN, and leaves the others alone. Layers that share a
+// mask share this too, once duplicates are merged.
+static lnr_value *spoil_hidden_rows(lnr_editor *editor, lnr_node *before, lnr_value *mask) {
+    lnr_value *largest = mask->type.rank == 0
+                             ? mask
+                             : lnr_edit_apply(editor, before, "ReduceMax", mask,
+                                              lnr_edit_ints(editor, &(int64_t){-1}, 1));
+    return lnr_edit_apply(editor, before, "Add", mask,
+                          lnr_edit_apply(editor, before, "Sub", largest, largest));
+}
+
+static void set_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_attention *found) {
+    lnr_value *mask = add_masks(editor, fused, found);
+    if (!mask) {
+        return;
+    }
+    double if_true = NAN, if_false = NAN;
+    lnr_value *condition = match_choice(mask, &if_true, &if_false);
+    if (!found->zeroes_nan && !(condition && isfinite(if_true) && isfinite(if_false))) {
+        mask = spoil_hidden_rows(editor, fused, mask);
+    }
+    lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
+    if (found->zeroes_nan && condition && if_true == 0 && if_false == -INFINITY) {
+        lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, condition);
+    }
+}
+
+// For a device ------------------------------------------------------------------------------------
+
+// Attention of rank 3 is that of one item, with its first axis for the heads.
+static lnr_dim size_of(const lnr_value *value, int axis) {
+    axis -= 4 - value->type.rank;
+    return axis < 0 ? lnr_dim_of(1) : value->type.shape[axis];
+}
+
+static bool suits_device(const lnr_spelled_attention *found, const lnr_value *y) {
+    lnr_dim heads = size_of(y, LNR_HEAD_AXIS), key_heads = size_of(found->k, LNR_HEAD_AXIS);
+    return lnr_dim_equal(size_of(found->q, LNR_HEAD_AXIS), heads) &&
+           lnr_dim_equal(size_of(found->v, LNR_HEAD_AXIS), key_heads) &&
+           (found->shares_heads || lnr_dim_equal(key_heads, heads) || lnr_dim_is(key_heads, 1)) &&
+           lnr_dim_provably_at_most(size_of(found->q, LNR_DEPTH_AXIS), lnr_dim_of(MOST_DEPTH)) &&
+           lnr_dim_provably_at_most(size_of(y, LNR_DEPTH_AXIS), lnr_dim_of(MOST_DEPTH));
+}
+
+// MatMul and Add broadcast all their operands, but lanner.Attention only its mask. So an operand is
+// expanded, which costs a device nothing, to sizes that it does not provably have. The other sizes
+// in `stretch` are 1.
+typedef struct operand {
+    lnr_value *value;
+    lnr_type stretch;
+} operand;
+
+static operand operand_of(lnr_value *value, int position_axis, lnr_dim batch, lnr_dim positions) {
+    lnr_dim one = lnr_dim_of(1);
+    operand made = {value, {LNR_FLOAT32, 4, .shape = {one, one, one, one}}};
+    made.stretch.shape[LNR_BATCH_AXIS] =
+        lnr_dim_equal(size_of(value, LNR_BATCH_AXIS), batch) ? one : batch;
+    made.stretch.shape[LNR_POSITION_AXIS] =
+        lnr_dim_equal(size_of(value, position_axis), positions) ? one : positions;
+    return made;
+}
+
+static lnr_value *change_rank(lnr_editor *editor, lnr_node *before, const char *op_name,
+                              lnr_value *value) {
+    return lnr_edit_apply(editor, before, op_name, value, lnr_edit_ints(editor, &(int64_t){0}, 1));
+}
+
+static lnr_value *arrange(lnr_editor *editor, lnr_node *before, const operand *given, bool swaps) {
+    lnr_value *value = given->value;
+    value = value->type.rank == 3 ? change_rank(editor, before, "Unsqueeze", value) : value;
+    value = swaps ? swap_with_next(editor, before, value, LNR_POSITION_AXIS) : value;
+    if (lnr_type_count(&given->stretch) == 1) {
+        return value;
+    }
+    lnr_value *shape = lnr_graph_add_value(editor->graph, "shape");
+    if (shape) {
+        shape->type = (lnr_type){LNR_INT64, 1, .shape = {lnr_dim_of(4)}};
+        lnr_edit_define(editor, before, shape, given->stretch.shape);
+    }
+    return lnr_edit_apply(editor, before, "Expand", value, shape);
+}
+
+// Returns whether it did.
+static bool fuse_for_device(lnr_editor *editor, lnr_node *node,
+                            const lnr_spelled_attention *found) {
+    lnr_value *y = node->outputs[0];
+    lnr_dim batch = size_of(y, LNR_BATCH_AXIS), keys = size_of(found->v, LNR_POSITION_AXIS);
+    operand q = operand_of(found->q, LNR_POSITION_AXIS, batch, size_of(y, LNR_POSITION_AXIS));
+    operand k = operand_of(found->k, found->has_keys_last ? LNR_DEPTH_AXIS : LNR_POSITION_AXIS,
+                           batch, keys);
+    operand v = operand_of(found->v, LNR_POSITION_AXIS, batch, keys);
+    if (!suits_device(found, y) || !lnr_has_evaluable_shape(&q.stretch) ||
+        !lnr_has_evaluable_shape(&k.stretch) || !lnr_has_evaluable_shape(&v.stretch)) {
+        return false;
+    }
+    q.value = arrange(editor, node, &q, false);
+    k.value = arrange(editor, node, &k, found->has_keys_last);
+    v.value = arrange(editor, node, &v, false);
+    lnr_node *fused = start_attention(editor, node, q.value, k.value, v.value, found->scale);
+    if (fused) {
+        set_mask(editor, fused, found);
+    }
+    lnr_value *result = lnr_edit_finish(editor, fused);
+    if (result && !result->constant && !lnr_taker_takes(editor->taker, fused)) {
+        lnr_edit_remove_if_unused(editor, fused);
+        return false;
+    }
+    result = swap_with_next(editor, node, result, LNR_HEAD_AXIS);
+    lnr_edit_replace(editor, y,
+                     y->type.rank == 3 ? change_rank(editor, node, "Squeeze", result) : result);
+    return true;
+}
+
+static bool suits_library(const lnr_node *node) {
+    int64_t count = lnr_type_count(&lnr_node_input(node, 0)->type);
+    return node->was_float16 && count >= FEWEST_LIBRARY_SCORES && count <= MOST_LIBRARY_SCORES;
+}
+
+void lnr_recognize_attention(lnr_editor *editor, lnr_node *node) {
+    lnr_spelled_attention found;
+    if (!lnr_match_attention(node, &found) || (editor->taker && suits_library(node))) {
+        return;
+    }
+    if (!editor->taker || !fuse_for_device(editor, node, &found)) {
+        fuse_for_cpu(editor, node);
+    }
 }

@@ -25,6 +25,12 @@ const test_case attention_cases[] = {
              " Attention<is_causal = 1, softcap = 2.0, qk_matmul_output_mode = S>(q, k, v, mask) }",
      .each = "S: 0 | 1 | 2 | 3", .sizes = "b=1 n=3 m=5 d=3 e=2"},
 
+    // Sinks.
+    {"(T[1, 3, 16] q, T[1, 3, 8] k, T[1, 3, 8] v, T[2] sinks) => (y)"
+     " <int32[1] last = {2}, int32 total = {3}> {"
+     " y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1>"
+     "(q, k, v, , , last, total, , , , , sinks) }"},
+
     // The heads are views of the rows, and K is read down its columns.
     {"(T[2, 5, 8] q, T[2, 6, 8] k, T[2, 6, 12] v) => (y) {"
      " y = Attention<q_num_heads = 2, kv_num_heads = 2>(q, k, v) }"},

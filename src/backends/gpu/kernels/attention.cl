@@ -87,7 +87,6 @@ FUNCTION void stage(LOCAL float4 *to, int rows, int packs, block from,
 // `queries` are the team's, and `keys` the member's first.
 FUNCTION void multiply(float scores[ROWS][4], const LOCAL float4 *queries, const LOCAL float4 *keys,
                        int packs) {
-#pragma unroll 2
     for (int i = 0; i < packs; i++) {
         float4 k[4];
         EACH (j, 4) {
@@ -175,7 +174,6 @@ FUNCTION void add_values(progress *so_far, const LOCAL float4 *weights, const LO
     EACH (r, ROWS) {
         sums[r] = ZEROS;
     }
-#pragma unroll 2
     for (int i = 0; i < packs; i++) {
         float4 v[4];
         EACH (j, 4) {
@@ -310,7 +308,9 @@ RESIDENT_KERNEL(attend, ATTENTION_GROUP, 3)
         EACH (i, ROWS * 4) {
             scores[i / 4][i % 4] = 0.0f;
         }
-        for (int done = 0; done < sizes.depth; done += STEP) {
+        // A loop with barriers that might not run at all takes PoCL much longer to compile.
+        int done = 0;
+        do {
             block queries = {q, sizes.q, 0, 0, done, sizes.depth};
             block keys = {k, sizes.k, key, end - 1, done, sizes.depth};
             stage(left, TILE_ROWS, STEP / 4, queries, places);
@@ -319,19 +319,22 @@ RESIDENT_KERNEL(attend, ATTENTION_GROUP, 3)
             multiply(scores, left + team_row * STEP_PITCH, right + own.member * STEP_PITCH,
                      has_rows ? (min(sizes.depth - done, STEP) + 3) / 4 : 0);
             BARRIER();
-        }
+            done += STEP;
+        } while (done < sizes.depth);
         finish_scores(sizes, scores, mask, places + team_row, key + own.member);
         total largest = team_total(own, true, largest_with(so_far.largest, scores), board);
         weigh_scores(&so_far, largest, scores,
                      (LOCAL float *)(left + team_row * TILE_PITCH) + own.member);
-        for (int done = 0; done < min(end - key, ATTENTION_KEYS); done += STEP) {
+        done = 0;
+        do {
             block values = {v, sizes.v, key + done, end - 1, work.first_column, sizes.value_depth};
             stage(right, STEP, MEMBERS, values, 0);
             BARRIER();
             add_values(&so_far, left + team_row * TILE_PITCH + done / 4, right + own.member,
                        has_rows ? (min(end - key - done, STEP) + 3) / 4 : 0);
             BARRIER();
-        }
+            done += STEP;
+        } while (done < min(end - key, ATTENTION_KEYS));
     }
 
     total total_weight = team_total(own, false, so_far.total_weight, board);
