@@ -1,5 +1,7 @@
 """Attention that is spelled out becomes one node for a device, with the same answers."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -122,3 +124,14 @@ def test_pytorch_export_leaves_nothing_else():
 )
 def test_near_misses(inputs, body, outputs):
     assert "lanner.Attention" not in operators(inputs, body, outputs)
+
+
+@pytest.mark.parametrize(("shape", "is_fused"), [("1,12,128,64", True), ("8,12,512,64", False)])
+def test_large_float16_is_left_to_the_products(shape, is_fused, tmp_path):
+    inputs = ", ".join(f"float16[{shape}] {name}" for name in "qkv")
+    path = tmp_path / "model.onnx"
+    model = support.build(f"({inputs}) => (y) {{ {SCORES} p = Softmax(s)  y = MatMul(p, v) }}")
+    path.write_bytes(model.SerializeToString())
+    command = [support.COMMAND, "inspect", "--device", support.DEVICE, path]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert ("lanner.Attention" in shown) == is_fused

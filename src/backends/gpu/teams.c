@@ -8,7 +8,7 @@ enum {
     COALESCED = 32,   // Neighbouring work-items that should read neighbouring memory.
     BUSY_GROUPS = 4,  // On each multiprocessor, to hide the wait for memory.
     FEW_LOADS = 4,    // A member with no more than this has little to gain from help.
-    SPLIT_LOADS = 32, // With fewer, further launches cost more than they save.
+    SPLIT_LOADS = 32, // With fewer, further launches cost more than they save, on a GPU.
     MOST_LOADS = 1024 // A longer sum loses digits.
 };
 
@@ -44,8 +44,8 @@ static int64_t count_parts(const lnr_gpu *gpu, lnr_gpu_sharing sharing, const te
                            int64_t loads) {
     int64_t each = lnr_ceil_div(loads, teams->size), parts = lnr_ceil_div(each, MOST_LOADS);
     int64_t groups = lnr_max(lnr_gpu_team_groups(teams), 1);
-    if (sharing == LNR_GPU_SPLIT ||
-        (sharing == LNR_GPU_AS_SUITS && each >= SPLIT_LOADS && groups < gpu->units)) {
+    bool gains = each >= (gpu->is_cpu ? MOST_LOADS : SPLIT_LOADS) && groups < gpu->units;
+    if (sharing == LNR_GPU_SPLIT || (sharing == LNR_GPU_AS_SUITS && gains)) {
         int64_t filling = lnr_ceil_div((int64_t)gpu->units * BUSY_GROUPS, groups);
         parts = lnr_max(lnr_max(parts, 2), lnr_min(filling, each / FEW_LOADS));
     }

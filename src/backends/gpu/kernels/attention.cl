@@ -13,9 +13,11 @@
 #ifdef VARIANT_many
 #define TILE_ROWS ATTENTION_MANY_ROWS
 #define STEP 32
+#define RESIDENTS 3 // The groups that a unit should hold.
 #else
 #define TILE_ROWS ATTENTION_FEW_ROWS
 #define STEP 64
+#define RESIDENTS 4
 #endif
 
 #define MEMBERS 16
@@ -70,6 +72,7 @@ FUNCTION void stage(LOCAL float4 *to, int rows, int packs, block from,
         }
         return;
     }
+#pragma unroll 1
     for (int i = LOCAL_ID; i < rows * packs * 4; i += ATTENTION_GROUP) {
         // Neighbouring work-items read neighbouring elements, also of a transposed operand.
         bool goes_down = from.strides.position == 1;
@@ -109,7 +112,7 @@ FUNCTION void mask_as(int kind, attention_sizes sizes, float scores[ROWS][4],
         row_place place = places[r];
         EACH (j, 4) {
             int key = first_key + j * MEMBERS;
-            int at = place.mask + min(key, sizes.keys_with_mask - 1) * sizes.mask.element;
+            int at = place.mask + min(key, max(place.end - 1, 0)) * sizes.mask.element;
             scores[r][j] = add_bias(place, key, scores[r][j], read_mask(kind, mask, at));
         }
     }
@@ -265,7 +268,7 @@ FUNCTION void end_row(attention_sizes sizes, tile work, int row, int column, row
 }
 
 // If the rows are to be left unfinished, `y` takes their weighted sums.
-RESIDENT_KERNEL(attend, ATTENTION_GROUP, 3)
+RESIDENT_KERNEL(attend, ATTENTION_GROUP, RESIDENTS)
 (BUFFER(q), BUFFER(k), BUFFER(v), BUFFER(mask), BUFFER(key_counts), BUFFER(offsets), BUFFER(sinks),
  BUFFER(y), BUFFER(states), BUFFER(faults), attention_sizes sizes) {
     OPEN(const real, q);
