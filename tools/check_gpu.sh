@@ -49,6 +49,7 @@ build=$root/build/gpu
 mkdir -p "${output:=$build/report}" "$build/no-libraries" && output=$(cd "$output" && pwd) || exit 2
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)') || exit 2
 lanner=$build/bin/lanner
+cores=$(getconf _NPROCESSORS_ONLN)
 cd "$root" || exit 2
 
 export PYTHONPATH=$build/python LANNER_BUILD=$build LANNER_TEST_DEVICE=$device
@@ -64,9 +65,9 @@ print(*(found for each in sys.path for found in glob.glob(f"{each}/nvidia/*/lib"
 
 # Each stage has to end by this many seconds from the start, so that none starves those after it.
 declare -A deadlines=([build]=200 [race]=550 [profile]=585)
-checks_deadline=320
+checks_deadline=320 ptx=ON
 if [[ $device != cuda ]]; then
-    deadlines=() checks_deadline=3600
+    deadlines=() checks_deadline=3600 ptx=OFF
 fi
 
 skipped=77
@@ -76,9 +77,10 @@ limited() {
 }
 
 stage_build() {
-    limited cmake -S . -B "$build" -DPython_EXECUTABLE="$python" -DLANNER_TESTS=OFF \
-        -DLANNER_LIBRARIES=AUTO -DLANNER_PTX=ON &&
-        limited cmake --build "$build" --parallel "$(getconf _NPROCESSORS_ONLN)" &&
+    limited cmake -S . -B "$build" -DPython_EXECUTABLE="$python" -DLANNER_LIBRARIES=AUTO \
+        -DLANNER_PTX="$ptx" &&
+        limited cmake --build "$build" --parallel "$cores" \
+            --target lanner_python lanner_command toy &&
         "$lanner" devices
 }
 
@@ -86,16 +88,24 @@ stage_selftest() {
     limited "$lanner" selftest --device "$device" --output "$output/selftest-failures"
 }
 
-# The other files there are about the plug-in for tests, the doubles, or one particular driver.
+# A process for each file, so that a fault on the GPU spoils only one. The files that are left out
+# are about the doubles, the compilers or another driver, or repeat the selftest.
 stage_tests() {
-    local files
-    mapfile -t files < <(grep -l 'support\.DEVICE' tests/devices/test_*.py)
-    limited "$python" -m pytest -v -ra -p no:cacheprovider "${files[@]}"
+    local status
+    rm -rf "$output/tests" && mkdir "$output/tests" || return
+    # shellcheck disable=SC2016
+    printf '%s\n' tests/devices/test_{device_*,gpu_*,placement,tuning}.py | grep -v selftest |
+        limited xargs -n 1 -P $(((cores + 1) / 2)) sh -c \
+            '"$0" -m pytest -q -ra -p no:cacheprovider "$2" >"$1/$(basename "$2" .py).log" 2>&1 ||
+                exit 1' "$python" "$output/tests"
+    status=$?
+    (cd "$output/tests" && grep -E '^(FAILED|ERROR|Fatal)| in [0-9.]+s' -- *.log)
+    return "$status"
 }
 
 # Some calls fail on purpose, in the libraries too, and those are not faults of a kernel.
 sanitize() {
-    [[ $device == cuda ]] || return $skipped
+    [[ $device == cuda ]] || return "$skipped"
     limited compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
         --print-limit 20 "$lanner" selftest --device "$device" --verbose
 }
@@ -122,7 +132,7 @@ stage_race() {
 stage_profile() {
     local model batch batches=(1 32)
     [[ $device == cuda ]] || batches=(1)
-    compgen -G "$build/models/*.onnx" >/dev/null || return $skipped
+    compgen -G "$build/models/*.onnx" >/dev/null || return "$skipped"
     for model in "$build"/models/*.onnx; do
         for batch in "${batches[@]}"; do
             echo "=== ${model##*/}, batch $batch"
