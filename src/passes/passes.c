@@ -19,8 +19,10 @@ static const pass passes[] = {
     {"merge_transposes", LNR_OPTIMIZE_BASIC, lnr_merge_transposes},
     {"merge_reshapes", LNR_OPTIMIZE_BASIC, lnr_merge_reshapes},
 
-    // The tuned kernels, and the fusions below, are for float32.
+    // The tuned kernels, and the fusions below, are for float32. The fusions must also see that
+    // two readers of a float16 value, each of which gets a Cast, still read one value.
     {"widen_halves", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_widen_halves},
+    {"merge_duplicates", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_merge_duplicates},
     {"lower_integer_product", LNR_OPTIMIZE_ALL, lnr_lower_integer_product},
 
     // What exporters spell out is recognised before any of its parts can be fused elsewhere.

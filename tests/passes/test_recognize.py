@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.passes.rewriting import left
+from tests import support
+from tests.passes.rewriting import build, left
 
 X = "float[n,4,4] x"
 
@@ -186,6 +187,12 @@ LOG_SOFTMAX = edited(SOFTMAX, "y = Div(e, s)", "l = Log(s) y = Sub(d, l)")
 def test_softmax(inputs):
     assert left(inputs, SOFTMAX) == "Softmax"
     assert left(inputs, LOG_SOFTMAX) == "LogSoftmax"
+
+
+def test_softmax_of_a_float16_input():
+    session = support.session(build("float16[2,5,3] x", LOG_SOFTMAX))
+    steps = support.steps(session, {"x": np.ones((2, 5, 3), np.float16)})
+    assert [step["operator"] for step in steps] == ["Cast", "LogSoftmax", "Cast"]
 
 
 @pytest.mark.parametrize("body", [SOFTMAX, LOG_SOFTMAX])
