@@ -2,7 +2,7 @@
 # them. A library without it needs NVRTC at run time.
 
 # The environment can set the default, which reaches a build by pip or by a preset.
-set(default OFF)
+set(default AUTO)
 if(CMAKE_CROSSCOMPILING OR LANNER_SANITIZE)
     set(default OFF)
 elseif(DEFINED ENV{LANNER_PTX})

@@ -41,3 +41,14 @@ class TestEachProgram:
         file, *variants = program.split(".")
         for capability in CAPABILITIES:
             compile_with_nvrtc(capability, " ".join(variants), f'#include "{file}.cl"')
+
+
+def test_nvrtc_compiles_the_text_that_is_made_at_run_time(nvcc, tmp_path):
+    """With PTX for the rest, that is all that the compiler's double is given."""
+    result = doubled.lanner("selftest", "--device=cuda", DOUBLE_TEXTS=tmp_path)
+    assert result.returncode == 0, result.stdout + result.stderr
+    texts = [file.read_text() for file in sorted(tmp_path.iterdir())]
+    assert texts
+    for text in texts:
+        for capability in CAPABILITIES:
+            compile_with_nvrtc(capability, "", text.partition('#line 1 "program"\n')[2])

@@ -1,5 +1,6 @@
 """Finding CUDA and MUSA devices, choosing where their code comes from, and their selftests."""
 
+import json
 import shutil
 
 import numpy as np
@@ -26,6 +27,23 @@ def run(tmp_path):
         return result, doubled.read_log(log)
 
     return run_model
+
+
+SELFTESTS = {
+    "nvrtc": ("cuda", {"DOUBLE_NO_PTX": 1}),
+    "mtrtc": ("musa", {}),
+    **({"driver alone": ("cuda", {"libraries": []})} if HAS_PTX else {}),
+}
+
+
+@pytest.mark.parametrize(("device", "settings"), SELFTESTS.values(), ids=SELFTESTS)
+def test_selftest(device, settings):
+    result = doubled.lanner("selftest", "--device", device, "--json", **settings)
+    assert result.stdout, result.stderr
+    report = json.loads(result.stdout)
+    assert report["failures"][:5] == []
+    assert {row["verdict"] for row in report["operators"]} == {"ok"}
+    assert result.returncode == 0, result.stderr
 
 
 def test_each_device_is_listed():

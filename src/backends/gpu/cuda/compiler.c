@@ -2,11 +2,11 @@
 
 #include "backends/gpu/cuda/compiler.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "backends/gpu/cuda/search.h"
 #include "base/library.h"
+#include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -88,13 +88,13 @@ lnr_cuda_compiler lnr_nvrtc = {"NVRTC", load_nvrtc};
 lnr_cuda_compiler lnr_mtrtc = {"MTRTC", load_mtrtc};
 
 lnr_status *lnr_cuda_compiler_open(lnr_cuda_compiler *compiler, const lnr_cuda_driver *driver) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    static lnr_lock lock = LNR_UNLOCKED;
+    lnr_lock_take(&lock);
     if (!compiler->is_tried) {
         compiler->failure = compiler->load(compiler, driver);
         compiler->is_tried = true;
     }
-    pthread_mutex_unlock(&lock);
+    lnr_lock_release(&lock);
     return compiler->failure
                ? lnr_fail(LNR_UNSUPPORTED, "%s", lnr_status_message(compiler->failure))
                : NULL;
