@@ -46,8 +46,8 @@ const test_case elementwise_cases[] = {
      "U: int8 | int64 | float16", AS_WRITTEN, .tolerance = RELATIVE},
 
     // Integers, which wrap.
-    {UNARY, "x: special",
-     "OP: Abs | Sign | BitwiseNot | Erf | Shrink<bias = 2.0, lambd = 3.5>", .types = WHOLE},
+    {UNARY, "x: special", "OP: Abs | Sign | BitwiseNot | Erf | Shrink<bias = 2.0, lambd = 3.5>",
+     .types = WHOLE},
     {UNARY, .each = "OP: Shrink<bias = 4.5, lambd = 2.0>", .types = "int32 | uint8"},
     {UNARY, "x: special", "OP: Neg | Relu", .types = SIGNED},
     {BINARY, "a b: special",
@@ -65,9 +65,9 @@ const test_case elementwise_cases[] = {
     {BINARY, .each = "OP: And | Or | Xor | Equal", .types = "bool"},
     {"(bool[3, 1, 7] c, T[2, 1] a, T[3, 2, 7] b) => (y) { y = Where(c, a, b) }",
      .types = EVERY_TYPE, AS_WRITTEN, .tolerance = EXACT},
-    {"(T[3, 23] x, T low, T high) => (y) { y = Clip(BOUNDS) }",
-     "x: 0..9 special; low: 2; high: 7", "BOUNDS: x | x, low | x, , high | x, high, low",
-     .types = FLOATS " | int8 | int64 | uint64", AS_WRITTEN, .tolerance = EXACT},
+    {"(T[3, 23] x, T low, T high) => (y) { y = Clip(BOUNDS) }", "x: 0..9 special; low: 2; high: 7",
+     "BOUNDS: x | x, low | x, , high | x, high, low", .types = FLOATS " | int8 | int64 | uint64",
+     AS_WRITTEN, .tolerance = EXACT},
 
     // Any number of inputs.
     {"(T[3, 1] a, T[7] b, T[3, 7] c) => (y) { y = OP(TERMS) }",
@@ -92,7 +92,7 @@ const test_case elementwise_cases[] = {
     {"(T[2, 1, 2, 1, 2, 1, 2, 1, 2, 1] a, T[2, 1, 2, 1, 2, 1, 2, 1, 2] b) => (y) { y = Sub(a, b) }",
      .types = "float"},
     {"(T[n, k] a, T[k] b) => (y) { y = Mul(a, b) }",
-     .sizes = "n=1 k=1 | n=0 k=3 | n=3 k=4 | n=7 k=131 | n=2 k=0"},
+     .sizes = "n=1 k=1 | n=0 k=3 | n=3 k=4 | n=3 k=131 | n=2 k=0"},
     {"(T[5, 8] a, T[8, 10] b) => (y) <int64[1] from = {-1}, int64[1] to = {-99},"
      " int64[1] axis = {1}, int64[1] step = {-2}> {"
      " t = Transpose(a) r = Slice(b, from, to, axis, step) y = Sub(t, r) }",

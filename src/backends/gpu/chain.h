@@ -16,20 +16,15 @@ typedef struct lnr_gpu_formulas {
     int whole[2]; // For integers and bools.
 } lnr_gpu_formulas;
 
-typedef struct lnr_gpu_instruction {
-    int formula;
-    int type, source; // As in kernels/chain.h.
-    int operands[3];  // Earlier instructions, or for a load the input. Spare ones repeat the first.
-    float alpha, beta;
-} lnr_gpu_instruction;
-
 // The last instruction gives the output.
 typedef struct lnr_gpu_chain {
-    int input_count, instruction_count;
-    int output_type;
+    int input_count;
     bool has_integers, may_fault;
-    lnr_gpu_instruction instructions[CHAIN_INSTRUCTIONS];
-    chain_instruction encoded[CHAIN_INSTRUCTIONS]; // The same, with the interpreter's registers.
+    chain_arguments arguments; // All but the layout.
+
+    // The same instructions, whose operands are the numbers of earlier ones in place of registers.
+    // Spare operands repeat the first.
+    chain_instruction values[CHAIN_INSTRUCTIONS];
 } lnr_gpu_chain;
 
 // Gives NULL, or a literal that says why the kernels cannot take the chain. The first setting of a

@@ -2,12 +2,15 @@
 
 #include "backends/gpu/chain.h"
 
-_Static_assert(CHAIN_INPUTS == LNR_CHAIN_INPUTS && CHAIN_RANK == LNR_MAX_RANK,
+_Static_assert(CHAIN_INPUTS == LNR_CHAIN_INPUTS && CHAIN_STEPS == LNR_CHAIN_STEPS &&
+                   CHAIN_RANK == LNR_MAX_RANK,
                "the kernels must have room for every chain");
+_Static_assert(sizeof(chain_arguments) + (CHAIN_INPUTS + 2) * sizeof(lnr_memory) <= 1024,
+               "OpenCL promises no more room for a launch's arguments");
 
 // In elements of the output. Below the first, a launch takes longer than the interpreter does.
 // Compiling takes a tenth of a second for a GPU, and several times that for a CPU.
-enum { OFFERED_FROM = 1 << 12, GPU_COMPILES_FROM = 1 << 14, CPU_COMPILES_FROM = 1 << 16 };
+enum { OFFERED_FROM = 1 << 9, GPU_COMPILES_FROM = 1 << 14, CPU_COMPILES_FROM = 1 << 16 };
 
 static bool chooses_to_compile(const lnr_task *task, int64_t count) {
     if (task->engine->offer(task, "interpreted") || count < OFFERED_FROM ||
@@ -54,12 +57,10 @@ lnr_status *lnr_gpu_chain_plan_launch(lnr_task *task, const lnr_gpu_chain *chain
 
     bool compiles = chooses_to_compile(task, lnr_view_count(&views[0]));
     // Eight halves make one access of 16 bytes, as four floats do.
-    int lanes = compiles && TYPE_SIZE(chain->output_type) < 4 ? 8 : INTERPRETER_LANES;
+    int lanes = compiles && TYPE_SIZE(chain->arguments.output_type) < 4 ? 8 : INTERPRETER_LANES;
     chain_arguments *arguments = &plan->arguments;
+    *arguments = chain->arguments;
     arguments->layout = lay_out(&views[0], views + 1, chain->input_count, lanes);
-    arguments->output_type = chain->output_type;
-    arguments->instruction_count = chain->instruction_count;
-    memcpy(arguments->instructions, chain->encoded, sizeof chain->encoded);
 
     int64_t groups = lnr_ceil_div(arguments->layout.items, CHAIN_GROUP);
     task->algorithm = compiles ? "compiled" : "interpreted";

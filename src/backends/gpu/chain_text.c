@@ -27,8 +27,7 @@ static void write_start(const lnr_gpu_chain *chain, const chain_layout *layout, 
     }
 }
 
-static void write_load(const lnr_gpu_instruction *load, const chain_layout *layout,
-                       lnr_text *text) {
+static void write_load(const chain_instruction *load, const chain_layout *layout, lnr_text *text) {
     int input = load->operands[0], stride = layout->strides[input][0];
     lnr_text_append(text,
                     "    OPEN(const char, x%d);\n"
@@ -43,38 +42,38 @@ static void write_load(const lnr_gpu_instruction *load, const chain_layout *layo
 }
 
 // The settings stay arguments, so that chains that differ only in them share a program.
-static void write_instruction(const lnr_gpu_instruction *each, int index, lnr_text *text) {
-    const int *operands = each->operands;
+static void write_instruction(const chain_instruction *each, int index, lnr_text *text) {
+    const unsigned char *operands = each->operands;
     if (each->formula == FORMULA_LOAD) {
         lnr_text_append(text, "        word v%d = in%d.at[i];\n", index, operands[0]);
         return;
     }
     lnr_text_append(text,
-                    "        word v%d = formula_%s(%d, %d, arguments.instructions[%d].alpha, "
-                    "arguments.instructions[%d].beta, faults, v%d, v%d, v%d);\n",
-                    index, formula_names[each->formula], each->type, each->source, index, index,
-                    operands[0], operands[1], operands[2]);
+                    "        word v%d = formula_%s(%d, %d, arguments.settings[%d][0], "
+                    "arguments.settings[%d][1], faults, v%d, v%d, v%d);\n",
+                    index, formula_names[each->formula], each->type, each->source, each->step,
+                    each->step, operands[0], operands[1], operands[2]);
 }
 
 void lnr_gpu_chain_write(const lnr_gpu_chain *chain, const chain_layout *layout, int lanes,
                          lnr_text *text) {
+    int count = chain->arguments.instruction_count;
     write_start(chain, layout, lanes, text);
     // All the loads come first, so that they wait for memory together.
-    for (int i = 0; i < chain->instruction_count; i++) {
-        if (chain->instructions[i].formula == FORMULA_LOAD) {
-            write_load(&chain->instructions[i], layout, text);
+    for (int i = 0; i < count; i++) {
+        if (chain->values[i].formula == FORMULA_LOAD) {
+            write_load(&chain->values[i], layout, text);
         }
     }
     lnr_text_append(text, "    lanes out;\n"
                           "    EACH_LANE(i) {\n");
-    for (int i = 0; i < chain->instruction_count; i++) {
-        write_instruction(&chain->instructions[i], i, text);
+    for (int i = 0; i < count; i++) {
+        write_instruction(&chain->values[i], i, text);
     }
     lnr_text_append(text,
                     "        out.at[i] = v%d;\n"
                     "    }\n"
                     "    write_lanes(y, %d, layout->sizes[0], %d, here, out);\n"
                     "}\n",
-                    chain->instruction_count - 1, chain->output_type,
-                    layout->packed >> CHAIN_INPUTS);
+                    count - 1, chain->arguments.output_type, layout->packed >> CHAIN_INPUTS);
 }

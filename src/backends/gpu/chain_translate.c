@@ -40,9 +40,9 @@ static bool is_half(int type) {
 
 // Instructions ------------------------------------------------------------------------------------
 
-static int emit(translator *state, lnr_gpu_instruction instruction) {
+static int emit(translator *state, chain_instruction instruction) {
     lnr_gpu_chain *result = state->result;
-    if (result->instruction_count == CHAIN_INSTRUCTIONS) {
+    if (result->arguments.instruction_count == CHAIN_INSTRUCTIONS) {
         state->refusal = "the chain is too long";
         return 0;
     }
@@ -50,12 +50,12 @@ static int emit(translator *state, lnr_gpu_instruction instruction) {
     result->may_fault |= instruction.formula == FORMULA_whole_divide ||
                          instruction.formula == FORMULA_whole_remainder ||
                          instruction.formula == FORMULA_whole_modulus;
-    result->instructions[result->instruction_count] = instruction;
-    return result->instruction_count++;
+    result->values[result->arguments.instruction_count] = instruction;
+    return result->arguments.instruction_count++;
 }
 
-// `like` has the types and the settings.
-static int apply(translator *state, lnr_gpu_instruction like, int formula, int a, int b) {
+// `like` has the types and the step.
+static int apply(translator *state, chain_instruction like, int formula, int a, int b) {
     like.formula = formula;
     like.operands[0] = like.operands[2] = a;
     like.operands[1] = b;
@@ -65,7 +65,7 @@ static int apply(translator *state, lnr_gpu_instruction like, int formula, int a
 // An input is loaded when it is first needed, which keeps few registers in use.
 static int fetch(translator *state, const lnr_chain_step *step, int index) {
     int value = step->operands[index], type = type_of(lnr_chain_type_of(state->chain, value));
-    lnr_gpu_instruction like = {.type = type, .source = type};
+    chain_instruction like = {.type = type, .source = type};
     int *instruction = &state->instruction_of[value];
     if (*instruction == NOT_YET) {
         *instruction = apply(state, like, FORMULA_LOAD, value, value);
@@ -107,7 +107,7 @@ static int formula_of(const lnr_chain_step *step, int source) {
     return pair[pair[1] != FORMULA_NONE && step->settings[0] != 0];
 }
 
-static int translate_clip(translator *state, const lnr_chain_step *step, lnr_gpu_instruction like,
+static int translate_clip(translator *state, const lnr_chain_step *step, chain_instruction like,
                           int x) {
     static const int bounds[2][2] = {{FORMULA_whole_greatest, FORMULA_whole_least},
                                      {FORMULA_raise, FORMULA_lower}};
@@ -120,7 +120,7 @@ static int translate_clip(translator *state, const lnr_chain_step *step, lnr_gpu
 }
 
 // For operators that have one operand, or apply their formula to each further one in turn.
-static int translate_fold(translator *state, const lnr_chain_step *step, lnr_gpu_instruction like,
+static int translate_fold(translator *state, const lnr_chain_step *step, chain_instruction like,
                           int x) {
     int formula = formula_of(step, like.source);
     if (strcmp(step->op->name, "Pow") == 0 && is_real(like.type) != is_real(like.source)) {
@@ -136,20 +136,20 @@ static int translate_fold(translator *state, const lnr_chain_step *step, lnr_gpu
         x = apply(state, like, formula, x, fetch(state, step, i));
     }
     if (strcmp(step->op->name, "Mean") == 0) {
-        like.alpha += (float)step->operand_count;
+        state->result->arguments.settings[like.step][0] += (float)step->operand_count;
         return apply(state, like, FORMULA_average, x, x);
     }
     return x;
 }
 
-static int translate_step(translator *state, const lnr_chain_step *step) {
+static int translate_step(translator *state, int index) {
+    const lnr_chain_step *step = &state->chain->steps[index];
     const char *name = step->op->name;
     int last = step->operands[step->operand_count - 1];
     lnr_dtype source = last < 0 ? step->dtype : lnr_chain_type_of(state->chain, last);
-    lnr_gpu_instruction like = {.type = type_of(step->dtype),
-                                .source = type_of(source),
-                                .alpha = step->settings[0],
-                                .beta = step->settings[1]};
+    chain_instruction like = {
+        .type = type_of(step->dtype), .source = type_of(source), .step = index};
+    memcpy(state->result->arguments.settings[index], step->settings, sizeof step->settings);
     int x = fetch(state, step, 0);
     if (strcmp(name, "Cast") == 0) {
         int formula = formula_of_cast(like.source, like.type);
@@ -168,8 +168,8 @@ static int translate_step(translator *state, const lnr_chain_step *step) {
 // Registers ---------------------------------------------------------------------------------------
 
 static bool is_read_after(const lnr_gpu_chain *chain, int value, int position) {
-    for (int i = position + 1; i < chain->instruction_count; i++) {
-        const lnr_gpu_instruction *reader = &chain->instructions[i];
+    for (int i = position + 1; i < chain->arguments.instruction_count; i++) {
+        const chain_instruction *reader = &chain->values[i];
         for (int k = 0; reader->formula != FORMULA_LOAD && k < 3; k++) {
             if (reader->operands[k] == value) {
                 return true;
@@ -179,25 +179,21 @@ static bool is_read_after(const lnr_gpu_chain *chain, int value, int position) {
     return false;
 }
 
-static const char *encode(lnr_gpu_chain *chain) {
-    int register_of[CHAIN_INSTRUCTIONS];
+static const char *assign_registers(lnr_gpu_chain *chain) {
+    chain_instruction *all = chain->arguments.instructions;
     unsigned busy = 0;
-    for (int i = 0; i < chain->instruction_count; i++) {
-        const lnr_gpu_instruction *each = &chain->instructions[i];
-        int fields[3] = {each->operands[0]};
-        for (int k = 0; each->formula != FORMULA_LOAD && k < 3; k++) {
-            fields[k] = register_of[each->operands[k]];
-            busy &= is_read_after(chain, each->operands[k], i) ? ~0U : ~(1U << fields[k]);
+    for (int i = 0; i < chain->arguments.instruction_count; i++) {
+        all[i] = chain->values[i];
+        for (int k = 0; all[i].formula != FORMULA_LOAD && k < 3; k++) {
+            int value = all[i].operands[k];
+            all[i].operands[k] = all[value].target;
+            busy &= is_read_after(chain, value, i) ? ~0U : ~(1U << all[value].target);
         }
-        int target = register_of[i] = __builtin_ctz(~busy);
-        if (target == INTERPRETER_REGISTERS) {
+        all[i].target = __builtin_ctz(~busy);
+        if (all[i].target == INTERPRETER_REGISTERS) {
             return "the chain keeps too many values at once";
         }
-        busy |= 1U << target;
-        int code = each->formula << FIELD_FORMULA | each->type << FIELD_TYPE |
-                   each->source << FIELD_SOURCE | fields[0] << FIELD_A | fields[1] << FIELD_B |
-                   fields[2] << FIELD_C | target << FIELD_TARGET;
-        chain->encoded[i] = (chain_instruction){code, each->alpha, each->beta};
+        busy |= 1U << all[i].target;
     }
     return NULL;
 }
@@ -215,10 +211,10 @@ const char *lnr_gpu_chain_translate(const lnr_chain *chain, lnr_gpu_chain *trans
     for (int s = 0; s < chain->step_count; s++) {
         const lnr_chain_step *step = &chain->steps[s];
         int value = chain->input_count + s;
-        translation->output_type = type_of(step->dtype);
-        state.instruction_of[value] = translate_step(&state, step);
+        translation->arguments.output_type = type_of(step->dtype);
+        state.instruction_of[value] = translate_step(&state, s);
         state.is_unrounded[value] =
-            is_half(translation->output_type) && strcmp(step->op->name, "Cast") != 0;
+            is_half(translation->arguments.output_type) && strcmp(step->op->name, "Cast") != 0;
     }
-    return state.refusal ? state.refusal : encode(translation);
+    return state.refusal ? state.refusal : assign_registers(translation);
 }

@@ -9,16 +9,17 @@
 
 // An array that is indexed at run time would lie in memory, so registers and inputs are variables
 // of their own, which a switch chooses among. Every work-item takes the same branch.
-#define CASE_(number, prefix, statement)                                                           \
-    statement(prefix##number);                                                                     \
-    break;
 // clang-format off
 #define CHOOSE(index, prefix, statement)                                                           \
     switch (index) {                                                                               \
-    case 0: CASE_(0, prefix, statement) case 1: CASE_(1, prefix, statement)                        \
-    case 2: CASE_(2, prefix, statement) case 3: CASE_(3, prefix, statement)                        \
-    case 4: CASE_(4, prefix, statement) case 5: CASE_(5, prefix, statement)                        \
-    case 6: CASE_(6, prefix, statement) default: CASE_(7, prefix, statement)                       \
+    case 0: statement(prefix##0); break;                                                           \
+    case 1: statement(prefix##1); break;                                                           \
+    case 2: statement(prefix##2); break;                                                           \
+    case 3: statement(prefix##3); break;                                                           \
+    case 4: statement(prefix##4); break;                                                           \
+    case 5: statement(prefix##5); break;                                                           \
+    case 6: statement(prefix##6); break;                                                           \
+    default: statement(prefix##7);                                                                 \
     }
 // clang-format on
 
@@ -32,14 +33,10 @@
         x = name;                                                                                  \
     }
 
-FUNCTION int field(int code, int start) {
-    return code >> start & 15;
-}
-
 // Drops the first lane, and adds a last.
 FUNCTION lanes rotated(lanes values, word last) {
     lanes next;
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         next.at[i] = i + 1 < LANES ? values.at[(i + 1) % LANES] : last;
     }
     return next;
@@ -47,7 +44,9 @@ FUNCTION lanes rotated(lanes values, word last) {
 
 #define CALL(function, i) function(type, source, alpha, beta, faults, a.at[i], b.at[i], c.at[i])
 
-#define APPLY_SHORT(function) EACH_LANE(i) a.at[i] = CALL(function, i);
+#define APPLY_SHORT(function)                                                                      \
+    EACH_LANE (i)                                                                                  \
+        a.at[i] = CALL(function, i);
 
 // The lanes take turns at being the first, since the loop's counter must not index them.
 #define APPLY_LONG(function)                                                                       \
@@ -60,10 +59,10 @@ FUNCTION lanes rotated(lanes values, word last) {
     case FORMULA_##name:                                                                           \
         APPLY_##length(formula_##name) break;
 
-FUNCTION lanes apply(chain_instruction instruction, GLOBAL int *faults, lanes a, lanes b, lanes c) {
-    int type = field(instruction.code, FIELD_TYPE), source = field(instruction.code, FIELD_SOURCE);
-    float alpha = instruction.alpha, beta = instruction.beta;
-    switch (instruction.code & 0xff) {
+FUNCTION lanes apply(chain_instruction instruction, float alpha, float beta, GLOBAL int *faults,
+                     lanes a, lanes b, lanes c) {
+    int type = instruction.type, source = instruction.source;
+    switch (instruction.formula) {
         REAL_FORMULAS(APPLY)
         WORD_FORMULAS(APPLY)
 #ifdef VARIANT_integers
@@ -83,24 +82,24 @@ CHAIN_KERNEL(interpret_chain) {
     }
     lanes a = {{0}}, r0 = a, r1 = a, r2 = a, r3 = a, r4 = a, r5 = a, r6 = a, r7 = a;
     for (int i = 0; i < arguments.instruction_count; i++) {
-        int code = arguments.instructions[i].code;
-        if ((code & 0xff) == FORMULA_LOAD) {
-            int input = field(code, FIELD_A);
+        chain_instruction now = arguments.instructions[i];
+        if (now.formula == FORMULA_LOAD) {
+            int input = now.operands[0];
             const GLOBAL char *x;
             CHOOSE(input, x, GET_INPUT)
-            a = read_lanes(x, field(code, FIELD_TYPE),
-                           find_row(layout, layout->rank, input, here.row),
+            a = read_lanes(x, now.type, find_row(layout, layout->rank, input, here.row),
                            layout->strides[input][0], layout->packed >> input & 1, here);
         } else {
             lanes b, c = a;
-            CHOOSE(field(code, FIELD_A), r, GET_A)
-            CHOOSE(field(code, FIELD_B), r, GET_B)
-            if ((code & 0xff) == FORMULA_choose) {
-                CHOOSE(field(code, FIELD_C), r, GET_C)
+            CHOOSE(now.operands[0], r, GET_A)
+            CHOOSE(now.operands[1], r, GET_B)
+            if (now.formula == FORMULA_choose) {
+                CHOOSE(now.operands[2], r, GET_C)
             }
-            a = apply(arguments.instructions[i], faults, a, b, c);
+            a = apply(now, arguments.settings[now.step][0], arguments.settings[now.step][1], faults,
+                      a, b, c);
         }
-        CHOOSE(field(code, FIELD_TARGET), r, PUT_A)
+        CHOOSE(now.target, r, PUT_A)
     }
     write_lanes(y, arguments.output_type, layout->sizes[0], layout->packed >> CHAIN_INPUTS, here,
                 a);

@@ -6,8 +6,7 @@
 #define CHAIN_GROUP 128
 #define CHAIN_INPUTS 8
 #define CHAIN_RANK 10
-
-// With these, a launch's arguments fit the 1024 bytes that every device allows.
+#define CHAIN_STEPS 24
 #define CHAIN_INSTRUCTIONS 36
 
 #define INTERPRETER_REGISTERS 8
@@ -31,20 +30,12 @@ enum {
 
 #define TYPE_SIZE(type) (1 << ((type) & 3))
 
-// Where each field of an instruction's code starts. The formula has eight bits, and the rest four.
-enum {
-    FIELD_FORMULA = 0,
-    FIELD_TYPE = 8,    // Of the result.
-    FIELD_SOURCE = 12, // The type of the last operand.
-    FIELD_A = 16,      // The operands' registers. For a load, the number of the input.
-    FIELD_B = 20,
-    FIELD_C = 24,
-    FIELD_TARGET = 28,
-};
-
 typedef struct chain_instruction {
-    int code;
-    float alpha, beta;
+    unsigned char formula;
+    unsigned char type, source; // Those of the result and of the last operand.
+    unsigned char step;         // Whose settings it uses.
+    unsigned char target;       // A register,
+    unsigned char operands[3];  // as each of these is. A load has the number of an input here.
 } chain_instruction;
 
 // The output is dense. Axis 0 is the innermost, along which the rows lie.
@@ -62,6 +53,7 @@ typedef struct chain_arguments {
     chain_layout layout;
     int output_type, instruction_count;
     chain_instruction instructions[CHAIN_INSTRUCTIONS];
+    float settings[CHAIN_STEPS][2];
 } chain_arguments;
 
 #endif

@@ -46,8 +46,9 @@ FUNCTION bool is_negative(int type, word a) {
     return is_less(type, a, 0);
 }
 
+// A comparison and a negation would become an intrinsic that Oclgrind lacks.
 FUNCTION word magnitude(int type, word a) {
-    return is_negative(type, a) ? -a : a;
+    return type == TYPE_UINT64 ? a : (word)max((long)a, (long)-a);
 }
 
 // Magnitudes are divided, so that the least integer over -1 wraps where it would have trapped.
