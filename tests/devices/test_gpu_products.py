@@ -54,7 +54,7 @@ def size(random, most):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_each_algorithm_runs_when_it_is_asked_for(algorithm):
-    shapes = {"a": (3, 2100), "b": (2100, 9)}
+    shapes = {"a": (3, 210), "b": (210, 9)}
     steps = check(np.random.default_rng(0), "y = MatMul(a, b)", shapes, algorithm=algorithm)
     assert algorithm in [step["kernel"] for step in steps]
 

@@ -27,6 +27,11 @@ const test_case convolutions_cases[] = {
     {"(T[1, 3, 3, 2, 4] x, T[6, 1, 2, 2, 3] w) => (y) {"
      " y = Conv<group = 3, pads = [1, 0, 1, 0, 1, 1]>(x, w) }",
      "w: constant"},
+    {"(T[1, 3, 9] x, T[3, 1, 2] w) => (y) { c = Conv<group = 3>(x, w) y = OP(c) }",
+     "w: constant; x: -4..4",
+     .each = "OP: Relu | LeakyRelu | Elu | Sigmoid | HardSigmoid | HardSwish | Swish | Tanh | Gelu"
+             " | Gelu<approximate = \"tanh\">",
+     .types = "float"},
 
     // Transposed.
     {"(T[2, 4, 3, 2] x, T[4, C, 3, 2] w, T[C] b) => (y) {"

@@ -69,8 +69,7 @@ typedef struct method {
     const char *name, *split_name;
     method_kind kind;
     int rows, columns, group_size;
-    int resident;    // The groups that keep one unit busy.
-    int least_depth; // That is worth a part of its own.
+    int resident; // The groups that keep one unit busy.
 
     // A tile's cycles for one step of the depth, among others and when nothing hides its waits.
     // These are estimates from the rates at which a multiprocessor multiplies and reads its memory.
@@ -79,17 +78,19 @@ typedef struct method {
 
 // A tile's name is its variant.
 static const method methods[] = {
-    {"blocks", "blocks_split", BLOCKS, BLOCK_ROWS, BLOCK_COLUMNS, 1, 1, 256},
-    {"few_rows", "few_rows_split", FEW_ROWS, 4, 0, FEW_ROWS_GROUP, 2, 1024},
-    {"tile128x128", "tile128x128_split", TILES, 128, 128, 256, 2, 64, 170, 210},
-    {"tile64x64", "tile64x64_split", TILES, 64, 64, 256, 3, 64, 60, 80},
-    {"tile64x32", "tile64x32_split", TILES, 64, 32, 128, 4, 64, 36, 60},
+    {"blocks", "blocks_split", BLOCKS, BLOCK_ROWS, BLOCK_COLUMNS, 1, 1},
+    {"few_rows", "few_rows_split", FEW_ROWS, 4, 0, FEW_ROWS_GROUP, 3},
+    {"tile128x128", "tile128x128_split", TILES, 128, 128, 256, 2, 170, 210},
+    {"tile64x64", "tile64x64_split", TILES, 64, 64, 256, 3, 60, 80},
+    {"tile64x32", "tile64x32_split", TILES, 64, 32, 128, 4, 36, 60},
 };
 
 enum {
     FEW_ROWS_BEST = 12, // Up to here, reading B again from the cache beats a tile that is empty.
     FEW_ROWS_MOST = 64,
+    LONG_DEPTH = 2048, // From here, a second launch pays for what is not a tile.
     MOST_SPLITS = 64,
+    LEAST_SPLIT_DEPTH = 64,
     SPLIT_MULTIPLE = 16,  // Of the depth: whole quads, and whole strips of every tile.
     TILE_OVERHEAD = 32,   // The start and the epilogue, in steps of the depth.
     LAUNCH_CYCLES = 4000, // For the kernel that adds the parts,
@@ -123,7 +124,7 @@ static cut whole_cut(const lnr_gpu *gpu, const lnr_gpu_product *p, const method 
 // Also cuts the depth, if the tiles alone would leave units idle.
 static cut split_cut(const lnr_gpu *gpu, const lnr_gpu_product *p, cut c) {
     int64_t wanted = (int64_t)c.method->resident * gpu->units / c.tiles;
-    int64_t splits = lnr_min(lnr_min(wanted, MOST_SPLITS), p->depth / c.method->least_depth);
+    int64_t splits = lnr_min(lnr_min(wanted, MOST_SPLITS), p->depth / LEAST_SPLIT_DEPTH);
     if (splits > 1) {
         c.split_depth = lnr_round_up(lnr_ceil_div(p->depth, splits), SPLIT_MULTIPLE);
         c.splits = lnr_ceil_div(p->depth, c.split_depth);
@@ -134,11 +135,11 @@ static cut split_cut(const lnr_gpu *gpu, const lnr_gpu_product *p, cut c) {
 // Only tiles need an estimate: each other method is the best wherever it is the usual one.
 static double cost_of(const lnr_gpu *gpu, const lnr_gpu_product *p, const cut *c) {
     const method *m = c->method;
-    if (m->kind == BLOCKS) {
-        return -MOST_SPLITS - (double)c->splits;
+    if (m->kind == FEW_ROWS && (gpu->is_cpu || p->rows > FEW_ROWS_BEST)) {
+        return INFINITY;
     }
-    if (m->kind == FEW_ROWS) {
-        return p->rows <= FEW_ROWS_BEST ? -(double)c->splits : INFINITY;
+    if (m->kind != TILES) {
+        return (c->splits > 1) == (p->depth >= LONG_DEPTH) ? 0 : 1;
     }
     int64_t turns = lnr_ceil_div(c->tiles * c->splits, gpu->units);
     double step = (double)lnr_max(turns * m->cycles, m->lone_cycles);
