@@ -115,12 +115,14 @@ static void set_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_atte
     if (!mask) {
         return;
     }
+    // At once: a constant that nothing reads is freed when a node on it is folded.
+    lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
     double if_true = NAN, if_false = NAN;
     lnr_value *condition = match_choice(mask, &if_true, &if_false);
     if (!found->zeroes_nan && !(condition && isfinite(if_true) && isfinite(if_false))) {
-        mask = spoil_hidden_rows(editor, fused, mask);
+        lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK,
+                           spoil_hidden_rows(editor, fused, mask));
     }
-    lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
     if (found->zeroes_nan && condition && if_true == 0 && if_false == -INFINITY) {
         lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, condition);
     }
