@@ -75,10 +75,26 @@ static lnr_value *match_neutral_arithmetic(const lnr_node *node) {
     return NULL;
 }
 
+// Gives the operand that a Where always picks, if that has the result's shape already.
+static lnr_value *match_settled_choice(const lnr_node *node) {
+    const lnr_tensor *condition =
+        lnr_node_is(node, "Where") ? lnr_node_input(node, 0)->constant : NULL;
+    if (!condition || lnr_view_count(&condition->view) == 0) {
+        return NULL;
+    }
+    const uint8_t *flags = condition->view.data;
+    // Each flag equals the next only if all are the same.
+    if (memcmp(flags, flags + 1, (size_t)lnr_view_count(&condition->view) - 1) != 0) {
+        return NULL;
+    }
+    lnr_value *chosen = lnr_node_input(node, flags[0] ? 1 : 2);
+    return lnr_type_same_shape(&chosen->type, &node->outputs[0]->type) ? chosen : NULL;
+}
+
 void lnr_remove_no_op(lnr_editor *editor, lnr_node *node) {
     lnr_value *input = lnr_node_input(node, 0), *output = lnr_node_output(node, 0);
     if (input && output && !lnr_uses_outputs_from(node, 1)) {
-        lnr_edit_replace(editor, output,
-                         returns_first_input(node) ? input : match_neutral_arithmetic(node));
+        lnr_value *same = returns_first_input(node) ? input : match_neutral_arithmetic(node);
+        lnr_edit_replace(editor, output, same ? same : match_settled_choice(node));
     }
 }

@@ -13,6 +13,15 @@ def basic(inputs, body, outputs="y", **arguments):
     return left(inputs, body, outputs, optimize="basic", **arguments)
 
 
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [([0, 0, 0], "Abs"), ([1], "Neg"), ([0, 0, 1], "Neg Abs Where"), ([[[1]]], "Neg Abs Where")],
+)
+def test_a_where_that_always_picks_one_side_goes(flags, expected):
+    body = "a = Neg(x) b = Abs(x) y = Where(c, a, b)"
+    assert basic("float[n,3] x", body, c=np.bool_(flags)) == expected
+
+
 def test_dead_nodes_go():
     body = "a = Exp(x) b, c = Split<num_outputs=2>(a) d = Neg(b) y = Relu(x)"
     assert basic("float[4] x", body) == "Relu"
