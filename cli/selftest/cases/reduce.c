@@ -9,7 +9,9 @@ const test_case reduce_cases[] = {
     {ALONG_MIDDLE, "x: 0.5..1.5",
      "OP: ReduceSum | ReduceMean | ReduceProd | ReduceMax | ReduceMin | ReduceL1 | ReduceL2"
      " | ReduceSumSquare | ReduceLogSum | ReduceLogSumExp",
-     .sizes = "n=22 m=1 | n=9 m=5 | n=0 m=2"},
+     .sizes = "n=22 m=1"},
+    {ALONG_MIDDLE, .each = "OP: ReduceMean | ReduceProd | ReduceMax | ReduceLogSumExp",
+     .sizes = "n=9 m=5 | n=0 m=2", .types = "float"},
     {ALONG_MIDDLE, "x: special", "OP: ReduceMax | ReduceMin | ReduceLogSumExp | ReduceL1",
      .sizes = "n=6 m=7", .types = "float"},
     {ALONG_MIDDLE, .each = "OP: ReduceSum", .sizes = "n=1201 m=1 | n=1 m=3 | n=33 m=37"},

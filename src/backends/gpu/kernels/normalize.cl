@@ -89,11 +89,10 @@ FUNCTION pack load_parameter(const GLOBAL real *parameter, spread how, int offse
     int at = 0;
 #pragma unroll
     for (int i = 0; i < SPREAD_TERMS; i++) {
-        if (i >= how.count) {
-            break;
+        if (i < how.count) {
+            int position = quotient(offset, how.terms[i].span);
+            at += take_remainder(&position, how.terms[i].size) * how.terms[i].stride;
         }
-        int position = quotient(offset, how.terms[i].span);
-        at += take_remainder(&position, how.terms[i].size) * how.terms[i].stride;
     }
     int step = how.count > 0 && how.terms[0].span.value == 1;
     if (step && !how.is_other) {

@@ -9,10 +9,12 @@
 typedef long number;
 #define LOWEST LONG_MIN
 #define HIGHEST LONG_MAX
+#define is_nan(x) false
 #else
 typedef float number;
 #define LOWEST (-INFINITY)
 #define HIGHEST INFINITY
+#define is_nan(x) isnan(x)
 #endif
 
 // For an extreme, `detail` settles ties: the least wins. For exponentials, `value` is the largest
@@ -123,7 +125,7 @@ FUNCTION number give(reduce_recipe recipe, total all, int count) {
 
 // As in NumPy, NaN is both the largest and the smallest.
 FUNCTION bool beats(int kind, number a, number b) {
-    return a != a ? b == b : kind == COMBINE_SMALLEST ? a < b : a > b;
+    return is_nan(a) ? !is_nan(b) : kind == COMBINE_SMALLEST ? a < b : a > b;
 }
 
 FUNCTION total combine(int kind, total a, total b) {
