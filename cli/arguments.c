@@ -128,6 +128,12 @@ static void set_verbose(arguments *given, const char *name, const char *value) {
     given->verbose = true;
 }
 
+static void set_once(arguments *given, const char *name, const char *value) {
+    (void)name;
+    (void)value;
+    given->once = true;
+}
+
 static void set_json(arguments *given, const char *name, const char *value) {
     (void)name;
     (void)value;
@@ -156,6 +162,7 @@ static const option options[] = {
     {"--output", "DIR", TAKES_OUTPUT, set_output, "Write each output to a file in DIR"},
     {"--format", "FORMAT", TAKES_OUTPUT, set_format, "Write npy (default) or pb files"},
     {"--seed", "N", TAKES_CHECKS, set_seed, "Seed the cases' data (default: 0)"},
+    {"--once", NULL, TAKES_CHECKS, set_once, "Run once instead of three times, for a simulator"},
     {"--output", "DIR", TAKES_CHECKS, set_output,
      "Write each failure's model and tensors to a folder in DIR"},
     {"--verbose", NULL, TAKES_CHECKS, set_verbose,

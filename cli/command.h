@@ -19,7 +19,7 @@ enum {
     TAKES_PLUGINS = 1 << 9,     // --plugin
     TAKES_DEVICE = 1 << 10,     // --device, --device-option
     TAKES_LEVEL = 1 << 11,      // --optimize
-    TAKES_CHECKS = 1 << 12,     // --seed, --output and --verbose, for selftest
+    TAKES_CHECKS = 1 << 12,     // --seed, --once, --output and --verbose, for selftest
     TAKES_SESSION = TAKES_PLUGINS | TAKES_DEVICE | TAKES_LEVEL | TAKES_TUNING,
 };
 
@@ -54,7 +54,7 @@ typedef struct arguments {
     const char *output;   // A folder, or NULL.
     const char *format;   // "npy", "pb" or NULL.
     unsigned print_flags; // Of lnr_print_flag.
-    bool verbose;
+    bool verbose, once;
     bool json;
 } arguments;
 

@@ -260,18 +260,21 @@ static char *check_outputs(trial *test, const attempt *run) {
 static char *check_round(trial *test, const attempt *run) {
     check(fit(&run->found, &run->fed->expected, NULL));
     lnr_status *status = fit(&run->placed, &run->fed->expected, test->given->device);
-    return status ? explain(status) : test->tested->source->fails ? check_refusal(run) : check_outputs(test, run);
+    return status                        ? explain(status)
+           : test->tested->source->fails ? check_refusal(run)
+                                         : check_outputs(test, run);
 }
 
 static bool passes_series(trial *test, attempt run) {
     run.found = bindings_create(lnr_session_output_count(run.session));
     run.placed = bindings_create(run.found.count);
     char *message = NULL;
-    for (int round = 0; !message && round < ROUNDS; round++) {
+    int rounds = test->given->once ? 1 : ROUNDS;
+    for (int round = 0; !message && round < rounds; round++) {
         run.fed = &run.shaped->rounds[round];
         char *fault = check_round(test, &run);
         if (fault) {
-            append(&message, "run %d of %d: %s", round + 1, ROUNDS, fault);
+            append(&message, "run %d of %d: %s", round + 1, rounds, fault);
             free(fault);
         }
     }
