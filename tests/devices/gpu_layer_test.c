@@ -51,7 +51,14 @@ static void remember(const lnr_task *task, const char *key, const void *bytes, s
     cache.writes++;
 }
 
-static const lnr_engine engine = {.caches = caches, .recall = recall, .remember = remember};
+static const char *option(const lnr_task *task, const char *key) {
+    (void)task;
+    (void)key;
+    return NULL;
+}
+
+static const lnr_engine engine = {
+    .option = option, .caches = caches, .recall = recall, .remember = remember};
 
 // Consumes the status.
 static bool fails(lnr_status *status, lnr_code code, const char *words) {

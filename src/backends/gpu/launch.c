@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "backends/gpu/isolate.h"
 #include "backends/gpu/programs.h"
 
 // The larger of the number of elements and the stretch of memory that they lie in.
@@ -70,6 +71,10 @@ lnr_status *lnr_gpu_issue(const lnr_task *task, const lnr_gpu_launch *launch,
     if (buffer_count > LNR_GPU_MAX_BUFFERS) {
         return lnr_fail(LNR_UNSUPPORTED, "a kernel was given %d buffers, but may have %d",
                         buffer_count, LNR_GPU_MAX_BUFFERS);
+    }
+    if (lnr_gpu_isolates(task)) {
+        return lnr_gpu_issue_isolated(task, launch, buffers, buffer_count, structure,
+                                      structure_size);
     }
     return lnr_gpu_of(task)->api->launch(task->stream, launch, buffers, buffer_count, structure,
                                          structure_size);
