@@ -32,16 +32,22 @@ KERNEL(cumulate, TEAMS_GROUP)(BUFFER(x), BUFFER(y), BUFFER(parts), cumulate_size
     for (int part = own.member; y && part < work.part; part += own.size) {
         earlier = combine(kind, earlier, parts[first_part + part]);
     }
-    total all = team_total(own, kind, y ? earlier : mine, board);
+    // The first launch has no earlier parts, and totals its own in their place.
+    if (!y) {
+        earlier = mine;
+    }
+    total all = team_total(own, kind, earlier, board);
     total before = poll_members(own, kind, mine, board, 0, own.member, 1);
 
     if (y) {
-        all = own.member > 0 ? combine(kind, all, before) : all;
+        if (own.member > 0) {
+            all = combine(kind, all, before);
+        }
         for (uint i = begin; i < end; i++) {
             int at = offset_of(sizes, work.line, i);
-            total next = add_element(recipe, all, read_number(recipe, x, at), 0);
-            write_number(recipe, y, at, give(recipe, sizes.is_exclusive ? all : next, 0));
-            all = next;
+            number without = give(recipe, all, 0);
+            all = add_element(recipe, all, read_number(recipe, x, at), 0);
+            write_number(recipe, y, at, sizes.is_exclusive ? without : give(recipe, all, 0));
         }
     } else if (work.exists && own.member == 0) {
         parts[first_part + work.part] = all;
