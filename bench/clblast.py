@@ -164,7 +164,7 @@ def main() -> int:
         help=f"from {', '.join(PRODUCTS)}; or rows, depth and columns, as in 128x384x1536",
     )
     parser.add_argument("--device", type=int, default=0, help="its number in `lanner devices`")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--algorithm", action="append", default=[], help="race this one too, such as tile128x128"
     )
