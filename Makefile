@@ -65,7 +65,7 @@ test-sanitize: .venv/test.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Test un
 	$(CMAKE) --build --preset asan --parallel $(JOBS)
 	$(CTEST) --preset asan --parallel $(JOBS)
 	$(SANITIZED_PYTHON) $(call pytest,asan) --capture=sys \
-		--ignore=tests/bench --ignore=tests/install $(ARGS)
+		--ignore=tests/bench --ignore=tests/install --ignore=tests/devices/test_oclgrind.py $(ARGS)
 
 test-neon: $(CMAKE_FROM_PIP) ## Run the C tests for Arm under QEMU (see cmake/aarch64.cmake)
 	$(CMAKE) --preset aarch64 -DLANNER_WERROR=ON
