@@ -30,10 +30,13 @@ def nvcc():
 @pytest.mark.parametrize("program", doubled.built_in_programs() or [None])
 class TestEachProgram:
     def test_nvcc_compiles_it(self, program, nvcc):
-        """The build has made the PTX. This is the half that is left to the driver."""
+        """The build has made the PTX. This is the half that is left to the driver.
+
+        NVRTC's test runs the same assembler with its optimiser, which is most of its time.
+        """
         targets = [f"-gencode=arch=compute_75,code=sm_{each}" for each in CAPABILITIES]
         ptx = doubled.BUILD / f"ptx/{program}.ptx"
-        words = [nvcc, "-fatbin", *targets, ptx, "-o", os.devnull]
+        words = [nvcc, "-fatbin", "-Xptxas=-O0", *targets, ptx, "-o", os.devnull]
         result = subprocess.run(words, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
 

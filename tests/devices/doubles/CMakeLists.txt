@@ -1,5 +1,5 @@
-# Builds the doubles of the GPU drivers and compilers into doubles/driver and doubles/compiler of the
-# build folder, as the target `doubles`. They need the headers of CUDA and OpenCL.
+# Builds the doubles of the GPU drivers and compilers into doubles/driver and doubles/compiler of
+# the build folder, as the target `doubles`. They need the headers of CUDA and OpenCL.
 
 find_package(OpenCL QUIET)
 if(CMAKE_CROSSCOMPILING OR NOT TARGET lanner_parts)
