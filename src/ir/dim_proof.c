@@ -109,7 +109,17 @@ bool lnr_dim_provably_indivisible(lnr_dim a, int64_t divisor) {
     return never_congruent(a, lnr_dim_of(0), divisor);
 }
 
-// Whether `factor` is zero whenever `atom` is. One operand of zero makes a broadcast zero.
+static bool has_every_operand_of(const lnr_atom *whole, const lnr_atom *part) {
+    int shared = 0;
+    for (int i = 0; i < part->count; i++) {
+        for (int j = 0; j < whole->count; j++) {
+            shared += lnr_dim_equal(part->operands[i], whole->operands[j]);
+        }
+    }
+    return shared == part->count;
+}
+
+// Whether `factor` is zero whenever `atom` is. A broadcast is zero just when an operand is.
 static bool vanishes_with(const lnr_atom *factor, const lnr_atom *atom) {
     if (factor == atom || factor->kind != LNR_ATOM_BROADCAST) {
         return factor == atom;
@@ -119,7 +129,7 @@ static bool vanishes_with(const lnr_atom *factor, const lnr_atom *atom) {
             return true;
         }
     }
-    return false;
+    return atom->kind == LNR_ATOM_BROADCAST && has_every_operand_of(factor, atom);
 }
 
 static bool terms_vanish_with(const lnr_expr *expr, const lnr_atom *atom) {

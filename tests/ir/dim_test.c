@@ -138,6 +138,8 @@ static void proofs_succeed(void) {
     CHECK(lnr_dim_zero_implies_zero(n(3), s));
     CHECK(lnr_dim_zero_implies_zero(mul(n(12), s), mul(b, s)));
     CHECK(lnr_dim_zero_implies_zero(add(p, s), mul(b, add(p, s))));
+    CHECK(lnr_dim_zero_implies_zero(broadcast(b, s), broadcast(broadcast(b, p), s)));
+    CHECK(!lnr_dim_zero_implies_zero(broadcast(b, s), broadcast(b, p)));
     CHECK(!lnr_dim_zero_implies_zero(mul(b, s), s));
     CHECK(!lnr_dim_zero_implies_zero(s, broadcast(add(s, n(1)), p)));
 }
