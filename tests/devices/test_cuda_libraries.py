@@ -97,7 +97,10 @@ def test_cublaslt_takes_the_strides_that_it_can():
             [4, 3, 6],
             True,
         ),
-        ("y = MatMul(a, b)", [2, 1, 5, 7], [3, 7, 9], False),  # Two strides of the batch.
+        ("y = MatMul(a, b)", [2, 1, 5, 7], [3, 7, 9], True),
+        ("y = MatMul(a, b)", [3, 1, 5, 8], [2, 8, 4], True),
+        (f"{swap('a', [0, 2, 1, 3])} y = MatMul(at, b)", [3, 5, 2, 6], [3, 2, 6, 8], True),
+        ("y = MatMul(a, b)", [2, 1, 2, 5, 7], [3, 2, 7, 9], False),  # Three strides of the batch.
         (
             f"{swap('a', [2, 0, 1])} y = MatMul(at, b)",
             [5, 7, 3],

@@ -7,35 +7,44 @@
 
 #define MAX_WORKSPACE (32 << 20) // What NVIDIA recommends for Hopper.
 #define MAX_BATCHES 65535        // The depth of a grid.
+#define MAX_CALLS 32
 
 // Describing --------------------------------------------------------------------------------------
 
+// The library has one stride for a batch. Of two axes, as in the heads of attention, the shorter
+// becomes a loop of calls.
+static int looped_axis(const lnr_gpu_product *product) {
+    return product->batch_axes < 2 ? -1 : product->batch_shape[1] < product->batch_shape[0];
+}
+
 // Matrices as the library sees them: column-major, and perhaps transposed before they are used.
 typedef struct stored {
-    int64_t rows, columns, leading, batch_stride;
+    int64_t rows, columns, leading;
     int32_t transpose;
+    int64_t batch_stride, call_stride;
 } stored;
 
 // Describes the transposes of matrices of `rows` by `columns`, if their strides allow it.
 static bool store(const lnr_gpu_product *product, const lnr_gpu_matrices *matrices, int64_t rows,
                   int64_t columns, stored *result) {
     int64_t down = matrices->row_stride, across = matrices->column_stride;
-    int64_t batch_stride = product->batches > 1 ? matrices->batch_strides[0] : 0;
     if ((across == 1 || columns == 1) && (down >= columns || rows == 1)) {
-        *result =
-            (stored){columns, rows, rows == 1 ? columns : down, batch_stride, LNR_CUBLAS_OP_N};
+        *result = (stored){columns, rows, rows == 1 ? columns : down, LNR_CUBLAS_OP_N};
     } else if ((down == 1 || rows == 1) && (across >= rows || columns == 1)) {
-        *result = (stored){rows, columns, across, batch_stride, LNR_CUBLAS_OP_T};
+        *result = (stored){rows, columns, across, LNR_CUBLAS_OP_T};
     } else {
         return false;
     }
-    return batch_stride >= 0 && result->leading <= INT32_MAX;
+    int looped = looped_axis(product);
+    result->batch_stride = product->batches > 1 ? matrices->batch_strides[looped == 0] : 0;
+    result->call_stride = looped < 0 ? 0 : matrices->batch_strides[looped];
+    return result->batch_stride >= 0 && result->leading <= INT32_MAX;
 }
 
 // What every column of every matrix is aligned to.
 static uint32_t alignment_of(const stored *matrices, lnr_dtype dtype) {
-    int64_t bits = (matrices->leading | matrices->batch_stride) * (dtype == LNR_FLOAT16 ? 2 : 4);
-    bits |= LNR_CUDA_OPERAND_ALIGNMENT;
+    int64_t strides = matrices->leading | matrices->batch_stride | matrices->call_stride;
+    int64_t bits = strides * (int64_t)lnr_dtype_size(dtype) | LNR_CUDA_OPERAND_ALIGNMENT;
     return (uint32_t)(bits & -bits);
 }
 
@@ -44,7 +53,7 @@ static bool has_bias_by_column(const lnr_gpu_product *product) {
     return product->has_bias && product->beta == 1 &&
            (bias->column_stride == 1 || product->columns == 1) &&
            (bias->row_stride == 0 || product->rows == 1) &&
-           (product->batches == 1 || bias->batch_strides[0] == 0);
+           (product->batches == 1 || (bias->batch_strides[0] | bias->batch_strides[1]) == 0);
 }
 
 // Takes out of `rest` what one of the library's epilogues can do, and gives that epilogue.
@@ -175,13 +184,16 @@ static bool try_epilogue(const product_problem *problem, lnr_cublaslt_plan *plan
 bool lnr_cublaslt_plan_product(const lnr_task *task, lnr_cublaslt_plan *plan,
                                lnr_gpu_product *product, int choice) {
     lnr_dtype dtype = task->outputs[0]->dtype;
+    int looped = looped_axis(product);
+    int64_t calls = looped < 0 ? 1 : product->batch_shape[looped];
     product_problem problem = {
         .api = lnr_cublaslt_open(task->device),
         .dtype = dtype,
         .uses_tf32 = dtype == LNR_FLOAT32 && lnr_cuda_has_short_factors(task),
-        .batches = (int32_t)product->batches,
+        .batches = (int32_t)(product->batches / calls),
     };
-    if (product->batch_axes > 1 || product->batches > MAX_BATCHES || product->depth == 0 ||
+    if (product->batch_axes > 2 || calls > MAX_CALLS || problem.batches > MAX_BATCHES ||
+        product->depth == 0 ||
         !store(product, &product->a, product->rows, product->depth, &problem.a) ||
         !store(product, &product->b, product->depth, product->columns, &problem.b) ||
         !store(product, &product->y, product->rows, product->columns, &problem.y)) {
@@ -203,6 +215,10 @@ bool lnr_cublaslt_plan_product(const lnr_task *task, lnr_cublaslt_plan *plan,
         rest.has_bias = product->has_bias;
         rest.activation = product->activation;
     }
+    plan->calls = (int)calls;
+    plan->a_step = problem.a.call_stride;
+    plan->b_step = problem.b.call_stride;
+    plan->y_step = problem.y.call_stride;
     plan->alpha = product->alpha;
     plan->adds_bias = product->has_bias && !rest.has_bias;
     plan->adds_residual = product->has_residual;
@@ -224,6 +240,11 @@ void lnr_cublaslt_forget(lnr_cublaslt_plan *plan) {
 
 // Running -----------------------------------------------------------------------------------------
 
+static void *element_at(const lnr_task *task, lnr_memory memory, int64_t index) {
+    memory.offset += index * (int64_t)lnr_dtype_size(task->outputs[0]->dtype);
+    return lnr_cuda_pointer(memory);
+}
+
 lnr_status *lnr_cublaslt_run(const lnr_task *task, const lnr_cublaslt_plan *plan, lnr_memory a,
                              lnr_memory b) {
     const lnr_cublaslt *api = plan->api;
@@ -236,15 +257,17 @@ lnr_status *lnr_cublaslt_run(const lnr_task *task, const lnr_cublaslt_plan *plan
     }
     // The residual is the library's C, which it adds before its epilogue and does not read if beta
     // is 0.
-    void *y = lnr_cuda_pointer(task->outputs[0]->memory);
-    void *c = plan->adds_residual ? lnr_cuda_pointer(task->inputs[LNR_RESIDUAL_INPUT]->memory) : y;
+    lnr_memory y = task->outputs[0]->memory;
+    lnr_memory c = plan->adds_residual ? task->inputs[LNR_RESIDUAL_INPUT]->memory : y;
     float beta = plan->adds_residual ? 1 : 0;
     void *workspace = plan->workspace_size ? lnr_cuda_pointer(task->scratch) : NULL;
-    if (!result) {
+    for (int i = 0; i < plan->calls && !result; i++) {
         result = api->multiply(lnr_cublaslt_handle(stream), plan->operation, &plan->alpha,
-                               lnr_cuda_pointer(b), plan->b, lnr_cuda_pointer(a), plan->a, &beta, c,
-                               plan->y, y, plan->y, &plan->algorithm, workspace,
-                               plan->workspace_size, stream->handle);
+                               element_at(task, b, i * plan->b_step), plan->b,
+                               element_at(task, a, i * plan->a_step), plan->a, &beta,
+                               element_at(task, c, i * plan->y_step), plan->y,
+                               element_at(task, y, i * plan->y_step), plan->y, &plan->algorithm,
+                               workspace, plan->workspace_size, stream->handle);
     }
     return result ? lnr_fail(LNR_DEVICE_FAILED, "cuBLASLt failed with %s", api->status_name(result))
                   : NULL;

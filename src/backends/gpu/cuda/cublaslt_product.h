@@ -15,6 +15,8 @@ typedef struct lnr_cublaslt_plan {
     lnr_cublaslt_layout *a, *b, *y;
     lnr_cublaslt_algorithm algorithm;
     size_t workspace_size;
+    int calls;
+    int64_t a_step, b_step, y_step; // In elements, from one call to the next.
     float alpha;
     bool adds_bias, adds_residual;
 } lnr_cublaslt_plan;

@@ -10,6 +10,9 @@
 // Multiply-adds. With fewer, a launch costs more than the work, and ours has the whole epilogue.
 #define LEAST_WORK (1 << 20)
 
+// A batch of two axes takes cuBLASLt several launches.
+#define LEAST_LOOPED_WORK (1 << 29)
+
 // Without tensor cores, cuDNN's engines for Hopper copy the image, the weights and the result to
 // another layout on every run, which only a long convolution repays.
 #define LEAST_STRICT_CONV_WORK (1 << 30)
@@ -109,8 +112,9 @@ static lnr_status *resize_product(lnr_task *task) {
         return NULL;
     }
     lnr_gpu_product product = lnr_gpu_product_of(task);
+    int64_t least_work = product.batch_axes > 1 ? LEAST_LOOPED_WORK : LEAST_WORK;
     const library_algorithm *usual =
-        is_for_a_library(task, product.depth, LEAST_WORK) ? cublaslt_algorithms : NULL;
+        is_for_a_library(task, product.depth, least_work) ? cublaslt_algorithms : NULL;
     return plan_library(task, offer(task, cublaslt_algorithms, &product, usual), product);
 }
 
