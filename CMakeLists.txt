@@ -10,6 +10,7 @@ project(lanner VERSION ${version} DESCRIPTION "An ONNX inference engine" LANGUAG
 string(COMPARE NOTEQUAL "${Python_EXECUTABLE}" "" python_is_named)
 option(LANNER_PYTHON "Build the Python package (on if Python_EXECUTABLE is set)" ${python_is_named})
 option(LANNER_TESTS "Build the C tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANNER_GPU "Build in the OpenCL, CUDA and MUSA back ends" ON)
 option(LANNER_WERROR "Treat warnings as errors" OFF)
 set(LANNER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

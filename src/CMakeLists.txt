@@ -1,7 +1,7 @@
 # The engine, as objects that the libraries and the unit tests share.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/ukernel/kernels/")
+list(FILTER sources EXCLUDE REGEX "/src/(ukernel/kernels|backends/gpu)/")
 
 function(lanner_add_objects name)
     add_library(${name} OBJECT ${ARGN})
@@ -28,19 +28,9 @@ lanner_add_objects(lanner_objects ${sources})
 target_link_libraries(lanner_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 include(${PROJECT_SOURCE_DIR}/cmake/optional.cmake)
 
-# The library holds the GPU kernels as text. Their list is a file too, so a removal is noticed.
-set(gpu_folder ${CMAKE_CURRENT_SOURCE_DIR}/backends/gpu/kernels)
-file(GLOB gpu_files CONFIGURE_DEPENDS ${gpu_folder}/*.cl ${gpu_folder}/*.h)
-file(CONFIGURE OUTPUT gpu_files.txt CONTENT "${gpu_files}")
-add_custom_command(
-    OUTPUT gpu_files.c
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${gpu_folder} -DOUTPUT=gpu_files.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${gpu_files} ${CMAKE_CURRENT_BINARY_DIR}/gpu_files.txt
-            ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    VERBATIM)
-target_sources(lanner_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gpu_files.c)
-include(${PROJECT_SOURCE_DIR}/cmake/ptx.cmake)
+if(LANNER_GPU)
+    include(${PROJECT_SOURCE_DIR}/cmake/gpu.cmake)
+endif()
 
 function(lanner_add_isa isa)
     lanner_add_ukernels(${isa} ${isa} ${ARGN})

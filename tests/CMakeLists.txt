@@ -1,6 +1,9 @@
 # Makes a program and a CTest test of each *_test.c: ir/dim_test.c becomes ir_dim_test.
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+if(NOT LANNER_GPU)
+    list(FILTER tests EXCLUDE REGEX "^devices/")
+endif()
 
 foreach(source IN LISTS tests)
     string(REGEX REPLACE "\\.c$" "" name ${source})
@@ -19,5 +22,7 @@ add_executable(list_operators ${PROJECT_SOURCE_DIR}/tools/list_operators.c)
 target_link_libraries(list_operators PRIVATE lanner_objects)
 
 include(ukernel/emulated.cmake OPTIONAL)
-include(devices/cuda.cmake)
-add_subdirectory(devices/toy)
+if(LANNER_GPU)
+    include(devices/cuda.cmake)
+    add_subdirectory(devices/toy)
+endif()

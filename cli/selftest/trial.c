@@ -290,8 +290,8 @@ static bool passes_series(trial *test, attempt run) {
 static attempt start_attempt(trial *test, const char *algorithm) {
     lnr_options *options = session_options(test->given);
     check(lnr_options_set(options, "optimize", test->tested->optimize));
-    // Any value keeps a small step on the device, and no kernel's offer has a space in it.
-    check(lnr_options_set(options, "algorithm", algorithm ? algorithm : "its own choice"));
+    check(lnr_options_set(options, "testing", "on"));
+    check(lnr_options_set(options, "algorithm", algorithm ? algorithm : ""));
     attempt run = {algorithm};
     char *message = explain(lnr_session_create(test->graph, options, &run.session));
     lnr_options_free(options);

@@ -227,7 +227,10 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 //   "optimize"    "all" (the default), "basic" (only remove and fold nodes) or "none".
 //   "tune"        "on" times a device's algorithms for each new shape. The default is "off".
 //   "cache"       A file that keeps the winners and the device's compiled kernels.
-//   "algorithm"   One that every kernel of the device is to use if it can, for tests.
+//   "algorithm"   One that every kernel of the device is to use if it can.
+//   "testing"     "on" gives the device even the nodes that are not worth their copies, and fills
+//   its
+//                 memory with the byte 0x7b before each run, so that what is never written shows.
 //   "device.KEY"  A setting for the device's back end, such as "device.tf32".
 typedef struct lnr_options lnr_options;
 

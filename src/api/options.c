@@ -49,9 +49,9 @@ static lnr_status *keep(lnr_options *options, const char *key, const char *value
 }
 
 lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *value) {
-    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, TUNE };
-    static const char *const keys[] = {"threads", "device",    "fallback",   "optimize", "tune",
-                                       "cache",   "algorithm", "device.KEY", NULL};
+    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, TUNE, TESTING };
+    static const char *const keys[] = {"threads", "device", "fallback",  "optimize",   "tune",
+                                       "testing", "cache",  "algorithm", "device.KEY", NULL};
     LNR_REQUIRE(options);
     LNR_REQUIRE(key);
     LNR_REQUIRE(value);
@@ -74,6 +74,7 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
         options->optimization = (lnr_optimization)choice;
         return NULL;
     case TUNE:
+    case TESTING:
         LNR_TRY(choose(key, value, (const char *[]){"off", "on", NULL}, &choice));
         return keep(options, key, value);
     default:

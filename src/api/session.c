@@ -42,7 +42,7 @@ static lnr_status *compile(lnr_session *session, const lnr_options *options) {
     if (device->plugin) {
         LNR_TRY(lnr_target_create(device, options->settings, session->threads, &session->target));
     }
-    bool is_test = session->target && session->target->algorithm;
+    bool is_test = session->target && session->target->is_testing;
     taker asked = {{refuse, device->name, options->forbids_fallback, is_test}, session->target};
     LNR_TRY(lnr_passes_run(session->graph, options->optimization, is_tuned, session->operators,
                            session->target ? &asked.base : NULL, lnr_evaluate));

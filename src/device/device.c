@@ -48,6 +48,27 @@ lnr_status *lnr_device_open(lnr_device *device) {
     return lnr_device_blame(device, status);
 }
 
+void *lnr_device_record(const lnr_device *device, void *stream, lnr_status *(*issue)(void *context),
+                        void *context) {
+    const lnr_plugin *plugin = device->plugin;
+    if (!plugin->begin_recording) {
+        return NULL;
+    }
+    void *recording = NULL;
+    lnr_status *status = plugin->begin_recording(stream), *ended = NULL;
+    if (!status) {
+        status = issue(context);
+        ended = plugin->end_recording(stream, &recording);
+        if (status && !ended) {
+            plugin->free_recording(stream, recording);
+        }
+    }
+    recording = status || ended ? NULL : recording;
+    lnr_status_free(status);
+    lnr_status_free(ended);
+    return recording;
+}
+
 // Buffers -----------------------------------------------------------------------------------------
 
 static void *remove_spare(lnr_device *device, int index) {

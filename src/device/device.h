@@ -57,6 +57,11 @@ void lnr_device_free(lnr_device *device, void *buffer);
 LNR_MUST_USE lnr_status *lnr_device_write(lnr_device *device, lnr_memory to, const void *from,
                                           int64_t size);
 
+// Records the kernels that `issue` puts on a stream. Gives NULL if the device cannot, or anything
+// fails: what went wrong will show again when the kernels are run.
+void *lnr_device_record(const lnr_device *device, void *stream, lnr_status *(*issue)(void *context),
+                        void *context);
+
 // Like `lnr_tensor_create_like`, on a device or for NULL on the host.
 LNR_MUST_USE lnr_status *lnr_tensor_create_like_on(lnr_device *device, const lnr_view *view,
                                                    lnr_tensor **tensor);

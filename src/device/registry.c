@@ -33,8 +33,10 @@ static const lnr_plugin reference = {.name = "reference", .provider = "Reference
 static lnr_lock lock = LNR_UNLOCKED;
 static backend backends[MOST_BACKENDS + 1] = {
     {&cpu, &lnr_cpu_device, 1}, {&reference, &lnr_reference_device, 1},
+#ifdef LNR_HAS_GPU
     {&lnr_cuda_plugin},         {&lnr_musa_plugin},
     {&lnr_opencl_plugin},
+#endif
 };
 
 // The first failure to load a plug-in that LANNER_PLUGINS names.

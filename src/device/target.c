@@ -31,6 +31,11 @@ static const char *find(const lnr_setting *list, const char *key) {
     return list && list->value[0] ? list->value : NULL;
 }
 
+static bool is_on(const lnr_setting *list, const char *key) {
+    const char *value = find(list, key);
+    return value && strcmp(value, "on") == 0;
+}
+
 const char *lnr_target_setting(const lnr_target *target, const char *key) {
     return find(target->settings, key);
 }
@@ -59,7 +64,8 @@ lnr_status *lnr_target_create(lnr_device *device, const lnr_setting *options, co
         return lnr_out_of_memory();
     }
     target->device = device;
-    target->tunes = find(options, "tune") && strcmp(find(options, "tune"), "on") == 0;
+    target->tunes = is_on(options, "tune");
+    target->is_testing = is_on(options, "testing");
     target->algorithm = copy_option(target, options, "algorithm");
     target->cache = (lnr_cache){copy_option(target, options, "cache"), LNR_UNLOCKED};
     add_setting(target, "threads", threads);

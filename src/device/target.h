@@ -21,7 +21,7 @@ typedef struct lnr_target {
     lnr_arena arena;
     const lnr_setting *settings; // For the back end, sorted, and without "device." in their keys.
     const char *algorithm;       // That every kernel is to use if it can, or NULL.
-    bool tunes;
+    bool tunes, is_testing;
     lnr_cache cache;
 
     struct lnr_chunk *chunks; // The buffers that hold the weights.
@@ -30,7 +30,7 @@ typedef struct lnr_target {
     int64_t stored;           // In bytes.
 } lnr_target;
 
-// Opens the device, given the options "tune", "cache", "algorithm" and "device.KEY".
+// Opens the device, given the session's options.
 LNR_MUST_USE lnr_status *lnr_target_create(lnr_device *device, const lnr_setting *options,
                                            const char *threads, lnr_target **target);
 void lnr_target_free(lnr_target *target);

@@ -103,28 +103,54 @@ static bool borrows_memory(const lnr_job *job, int index) {
            !decides_shapes(job, index);
 }
 
-static lnr_status *time_runs(const lnr_job *job, int64_t runs, int64_t *each) {
-    int64_t start = lnr_nanoseconds();
-    lnr_status *status = NULL;
-    for (int64_t i = 0; !status && i < runs; i++) {
-        status = job->task.kernel->run(&job->task);
+typedef struct repeats {
+    const lnr_task *task;
+    int64_t count;
+} repeats;
+
+static lnr_status *repeat(void *context) {
+    const repeats *runs = context;
+    for (int64_t i = 0; i < runs->count; i++) {
+        LNR_TRY(runs->task->kernel->run(runs->task));
     }
-    lnr_status *waited = job->target->device->plugin->wait(job->task.stream);
-    *each = lnr_max((lnr_nanoseconds() - start) / runs, 1);
+    return NULL;
+}
+
+// Gives the time of each of the runs, which `recording` holds unless it is NULL.
+static lnr_status *time_runs(const lnr_plugin *plugin, repeats runs, void *recording,
+                             int64_t *each) {
+    void *stream = runs.task->stream;
+    int64_t start = lnr_nanoseconds();
+    lnr_status *status = recording ? plugin->replay(stream, recording) : repeat(&runs);
+    lnr_status *waited = plugin->wait(stream);
+    *each = lnr_max((lnr_nanoseconds() - start) / runs.count, 1);
     lnr_status_free(status ? waited : NULL);
     return status ? status : waited;
 }
 
-// The first run may load or compile, and the second shows how many a round needs.
+// The first run may load or compile, and the second shows how many a round needs. Rounds are
+// replayed if runs will be, since that spares the host's part, which is large for a vendor's
+// library.
 static lnr_status *time_plan(const lnr_job *job, int64_t to_beat, int64_t *best) {
-    LNR_TRY(time_runs(job, 1, best));
-    LNR_TRY(time_runs(job, 1, best));
-    int64_t runs = lnr_clamp(ROUND_NANOSECONDS / *best, 1, MOST_RUNS), each;
-    for (int round = 0; round < ROUNDS && (runs > 1 || *best / 2 < to_beat); round++) {
-        LNR_TRY(time_runs(job, runs, &each));
+    const lnr_device *device = job->target->device;
+    repeats runs = {&job->task, 1};
+    LNR_TRY(time_runs(device->plugin, runs, NULL, best));
+    LNR_TRY(time_runs(device->plugin, runs, NULL, best));
+    runs.count = lnr_clamp(ROUND_NANOSECONDS / *best, 1, MOST_RUNS);
+    if (runs.count == 1 && *best / 2 > to_beat) {
+        return NULL;
+    }
+    void *recording = lnr_device_record(device, job->task.stream, repeat, &runs);
+    lnr_status *status = NULL;
+    for (int round = 0; !status && round < ROUNDS; round++) {
+        int64_t each;
+        status = time_runs(device->plugin, runs, recording, &each);
         *best = lnr_min(*best, each);
     }
-    return NULL;
+    if (recording) {
+        device->plugin->free_recording(job->task.stream, recording);
+    }
+    return status;
 }
 
 static lnr_status *time_algorithm(lnr_job *job, const char *name, int64_t to_beat, int64_t *time) {

@@ -150,7 +150,7 @@ static lnr_status *run_all(lnr_context *context, lnr_run *run) {
     LNR_TRY(program->uses_device ? lnr_queue_open(&context->queue) : NULL);
     for (int i = 0; i < program->segment_count; i++) {
         LNR_TRY(lnr_context_resize(context, i));
-        if (i == 0 && program->uses_device && program->target->algorithm) {
+        if (i == 0 && program->uses_device && program->target->is_testing) {
             LNR_TRY(lnr_queue_poison(&context->queue));
         }
         for (int s = program->segments[i].begin; s < program->segments[i].end;) {

@@ -143,7 +143,7 @@ lnr_status *lnr_queue_upload(lnr_queue *queue, lnr_memory to, const void *from, 
 }
 
 lnr_status *lnr_queue_poison(lnr_queue *queue) {
-    enum { POISON = 0x7b }; // `lanner selftest` knows it.
+    enum { POISON = 0x7b };
     int64_t size = queue->arena.size;
     void *staged;
     LNR_TRY(stage(queue, size, &staged));

@@ -3,32 +3,13 @@
 
 #include "runtime/offload.h"
 
-static lnr_status *issue(lnr_context *context, int first) {
-    for (int s = first; s < context->program->steps[first].stretch_end; s++) {
-        const lnr_call *call = &context->stages[s].call;
-        LNR_TRY(context->stages[s].action == LNR_RUN ? call->kernel->run(call) : NULL);
+static lnr_status *issue(void *first_stage) {
+    const lnr_stage *stage = first_stage, *stages = stage->context->stages;
+    const lnr_stage *end = stages + stage->context->program->steps[stage - stages].stretch_end;
+    for (; stage < end; stage++) {
+        LNR_TRY(stage->action == LNR_RUN ? stage->call.kernel->run(&stage->call) : NULL);
     }
     return NULL;
-}
-
-// Whatever went wrong will show again, with its node's name, when the kernels run one by one.
-static void record(lnr_context *context, int first) {
-    lnr_queue *queue = &context->queue;
-    const lnr_plugin *plugin = queue->device->plugin;
-    lnr_stage *stage = &context->stages[first];
-    lnr_status *status = plugin->begin_recording(queue->stream), *ended = NULL;
-    if (!status) {
-        void *recording = NULL;
-        status = issue(context, first);
-        ended = plugin->end_recording(queue->stream, &recording);
-        if (status && !ended) {
-            plugin->free_recording(queue->stream, recording);
-        }
-        stage->recording = status || ended ? NULL : recording;
-    }
-    queue->cannot_record = !stage->recording;
-    lnr_status_free(status);
-    lnr_status_free(ended);
 }
 
 lnr_status *lnr_stretch_replay(lnr_context *context, int first, bool *replayed) {
@@ -36,7 +17,8 @@ lnr_status *lnr_stretch_replay(lnr_context *context, int first, bool *replayed) 
     lnr_stage *stage = &context->stages[first];
     // The run before this one has located the operands, and made the driver load what it needs.
     if (!stage->recording && stage->has_run && !queue->cannot_record) {
-        record(context, first);
+        stage->recording = lnr_device_record(queue->device, queue->stream, issue, stage);
+        queue->cannot_record = !stage->recording;
     }
     stage->has_run = true;
     *replayed = stage->recording != NULL;

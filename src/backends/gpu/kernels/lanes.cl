@@ -77,7 +77,7 @@ FUNCTION lanes read_packed(const GLOBAL char *x, int size) {
         }
     }
     lanes bits;
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         bits.at[i] = size == 8 ? (word)(parts[2 * i] | (ulong)parts[2 * i + 1] << 32)
                                : parts[i * size / 4] >> (i * size % 4 * 8);
     }
@@ -91,7 +91,7 @@ FUNCTION lanes read_sized(const GLOBAL char *x, int size, int row, int stride, b
         return read_packed(x + (long)(row + here.column) * size, size);
     }
     lanes bits;
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         bits.at[i] = read_one(x, size, row + (here.column + min(i, here.count - 1)) * stride);
     }
     return bits;
@@ -114,7 +114,7 @@ FUNCTION lanes read_lanes(const GLOBAL char *x, int type, int row, int stride, b
     default:
         values = read_sized(x, sizeof(word), row, stride, packed, here);
     }
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         values.at[i] = decoded(type, values.at[i]);
     }
     return values;
@@ -140,7 +140,7 @@ FUNCTION void write_one(GLOBAL char *y, int size, int index, word bits) {
 
 FUNCTION void write_packed(GLOBAL char *y, int size, lanes bits) {
     uint parts[2 * LANES] = {0};
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         uint mask = size < 4 ? (1u << 8 * size) - 1 : UINT_MAX;
         parts[i * size / 4] |= ((uint)bits.at[i] & mask) << (i * size % 4 * 8);
         if (size == 8) {
@@ -167,7 +167,7 @@ FUNCTION void write_sized(GLOBAL char *y, int size, int start, bool packed, int 
         write_packed(y + (long)start * size, size, bits);
         return;
     }
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         if (i < count) {
             write_one(y, size, start + i, bits.at[i]);
         }
@@ -176,7 +176,7 @@ FUNCTION void write_sized(GLOBAL char *y, int size, int start, bool packed, int 
 
 FUNCTION void write_lanes(GLOBAL char *y, int type, int row_size, bool packed, place here,
                           lanes values) {
-    EACH_LANE(i) {
+    EACH_LANE (i) {
         values.at[i] = encoded(type, values.at[i]);
     }
     int start = (int)here.row * row_size + here.column;
