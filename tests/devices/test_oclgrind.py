@@ -20,7 +20,6 @@ OPAQUE_SWITCH = "-Dswitch(x)=switch(rotate((int)(x),0))"
 # All of selftest would take many minutes. Of the families that are slowest, these cases are run.
 SHARES = {
     "chains": slice(None, None, 3),  # Each compiles a kernel from the same parts.
-    "products": slice(2, None),  # The first two are deep.
     "fusions": slice(0),  # These two have no kernels of their own.
     "layers": slice(0),
 }
