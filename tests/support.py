@@ -1,12 +1,16 @@
 """What the Python tests share: models from text, sessions, and a comparison of arrays."""
 
+import functools
 import os
+import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnx.parser
+import pytest
 
 import lanner
 
@@ -29,6 +33,24 @@ _LEVELS = {
     "basic": lanner.GraphOptimizationLevel.ORT_ENABLE_BASIC,
     "all": lanner.GraphOptimizationLevel.ORT_ENABLE_ALL,
 }
+
+
+def require(condition, reason):
+    """Skip a test on a machine that lacks what it needs. CI lacks nothing."""
+    if not condition:
+        (pytest.fail if os.environ.get("LANNER_LIBRARIES") == "ON" else pytest.skip)(reason)
+
+
+@functools.cache
+def _absence(device):
+    # In another process, because a test may yet want to choose the driver or to fork.
+    finding = f"import lanner; lanner._native.device_find({device!r})"
+    done = subprocess.run([sys.executable, "-c", finding], capture_output=True, text=True)
+    return done.stderr.splitlines()[-1] if done.returncode else ""
+
+
+def require_device(device=DEVICE):
+    require(not _absence(device), _absence(device))
 
 
 def build(graph, /, opset=21, **initializers):

@@ -12,6 +12,7 @@ from bench.gpu.report import EAGER, GRAPHS, LANNER, Row, to_markdown
 from bench.processes import REPOSITORY
 from bench.pytorch_environment import pytorch_python
 from bench.results import Measurement
+from tests import support
 
 
 def timed(batch, rounds):
@@ -44,6 +45,7 @@ def test_the_script_refuses_an_unknown_stage():
 
 @pytest.mark.heavy
 def test_both_networks_run_on_the_device_and_agree_with_pytorch(tmp_path):
+    support.require_device("opencl")
     flags = "--device opencl --precisions float32 float16 --batches 2 --image-size 32 --tokens 8"
     command = [pytorch_python(), "-m", "bench.gpu", *flags.split(), "--rounds", "1", "--no-tune"]
     environment = os.environ | {"PYTHONPATH": str(Path(lanner.__file__).parents[1])}

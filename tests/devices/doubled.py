@@ -9,18 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pytest
-
 from tests import support
 
 BUILD = support.COMMAND.parents[1]
 DOUBLES = BUILD / "doubles"
-
-
-def require(condition, reason):
-    """Skip a test on a machine that lacks what it needs. CI lacks nothing."""
-    if not condition:
-        (pytest.fail if os.environ.get("LANNER_LIBRARIES") == "ON" else pytest.skip)(reason)
 
 
 def built_in_programs():
@@ -31,7 +23,9 @@ def built_in_programs():
 
 def environment(libraries=("compiler",), **settings):
     """For a process that finds the drivers' doubles, and those in the folders `libraries`."""
-    require(DOUBLES.exists(), "the doubles were not built, for lack of CUDA's or OpenCL's headers")
+    support.require(
+        DOUBLES.exists(), "the doubles were not built, for lack of CUDA's or OpenCL's headers"
+    )
     folders = ":".join(str(DOUBLES / folder) for folder in ("driver", *libraries))
     # Modules last until the process ends, and PoCL leaks.
     sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests import support
 from tests.devices import doubled
 
 pytestmark = pytest.mark.slow
@@ -22,7 +23,7 @@ def compile_with_nvrtc(capability, variants, text):
 
 @pytest.fixture(scope="module")
 def nvcc():
-    doubled.require(doubled.built_in_programs(), "the build has no PTX")
+    support.require(doubled.built_in_programs(), "the build has no PTX")
     cache = (doubled.BUILD / "CMakeCache.txt").read_text()
     return re.search("^LANNER_NVCC:.*=(.*)", cache, re.MULTILINE)[1]
 

@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.devices import doubled
+from tests import support
 
 HOST = """
 #define __device__
@@ -35,7 +35,7 @@ HALVES = np.arange(1 << 16).astype(np.uint16).view(np.float16)
 
 @pytest.fixture(scope="module")
 def prelude(tmp_path_factory, pytestconfig):
-    doubled.require(shutil.which("c++"), "there is no C++ compiler")
+    support.require(shutil.which("c++"), "there is no C++ compiler")
     library = tmp_path_factory.mktemp("prelude") / "prelude.so"
     kernels = pytestconfig.rootpath / "src/backends/gpu/kernels"
     words = ["c++", "-x", "c++", "-shared", "-fPIC", f"-I{kernels}", "-", "-o", library]

@@ -6,7 +6,6 @@ on instructions that the kernels have.
 """
 
 import json
-import os
 import shutil
 import subprocess
 
@@ -27,8 +26,7 @@ SHARES = {
 
 @pytest.fixture(scope="module", autouse=True)
 def needs_oclgrind():
-    if not shutil.which("oclgrind") and os.environ.get("LANNER_LIBRARIES") != "ON":
-        pytest.skip("Oclgrind is not installed")
+    support.require(shutil.which("oclgrind"), "Oclgrind is not installed")
 
 
 @pytest.fixture(scope="module")

@@ -19,8 +19,7 @@ def selftest(**environment):
 def only_pocl(tmp_path):
     """Settings under which the loader finds PoCL and no other driver."""
     registration = "/etc/OpenCL/vendors/pocl.icd"
-    if not os.path.exists(registration) and os.environ.get("LANNER_LIBRARIES") != "ON":
-        pytest.skip("PoCL is not installed")
+    support.require(os.path.exists(registration), "PoCL is not installed")
     (tmp_path / "pocl.icd").symlink_to(registration)
     return {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
 

@@ -1,7 +1,6 @@
 """The oneDNN plug-in, built as a vendor would build one: against an installed Lanner."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -43,8 +42,7 @@ def plugin(run, prefix, settings, checkout, tmp_path_factory):
     source = shutil.copytree(checkout / "plugins/onednn", folder / "source")
     done = configure(settings, source, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     lack = re.search(r"oneDNN.* is not (installed|supported)", done.stderr)
-    if lack and os.environ.get("LANNER_LIBRARIES") != "ON":
-        pytest.skip(lack[0])
+    support.require(not lack, lack and lack[0])
     assert done.returncode == 0, done.stderr
     run(settings["CMAKE_COMMAND"], "--build", folder / "build")
     return folder / "build/liblanner_onednn.so"

@@ -9,7 +9,13 @@ from bench.agreement import SEEDED_TOLERANCE, TRAINED_TOLERANCE
 from bench.models import ensure_model, seeded_marker
 from bench.rows import select_rows
 from bench.workloads import Images, Repeated, Sentences
+from tests import support
 from tests.devices import whole
+
+
+@pytest.fixture(autouse=True)
+def needs_device():
+    support.require_device()
 
 
 def reading(model):
