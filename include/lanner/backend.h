@@ -58,6 +58,7 @@ typedef struct lnr_window_axis {
 
 // What Lanner does for a plug-in ------------------------------------------------------------------
 
+// A task must be the one that the kernel was given, and not a copy.
 typedef struct lnr_engine {
     int version; // Lanner's LNR_PLUGIN_VERSION.
 
