@@ -153,7 +153,9 @@ static void merge_constant(lnr_editor *editor, catalog *seen, lnr_value *value) 
 
 static void merge_node(lnr_editor *editor, catalog *seen, lnr_node *node) {
     seen->size = 0;
-    const lnr_node *first = describe_node(seen, node) ? first_like(seen, &seen->nodes, node) : node;
+    lnr_node *first = describe_node(seen, node) ? first_like(seen, &seen->nodes, node) : node;
+    // If the model computes either in float32, the one that is left must not be narrowed again.
+    first->was_float16 &= node->was_float16;
     for (int i = 0; first != node && !node->removed && i < node->output_count; i++) {
         lnr_edit_replace(editor, node->outputs[i], first->outputs[i]);
     }

@@ -23,29 +23,56 @@ static lnr_value *half_source(const lnr_value *value) {
     return source && source->type.dtype == LNR_FLOAT16 ? source : NULL;
 }
 
-// Only the inputs that have the result's type take part: not Resize's scales, for one.
+static bool is_move(const lnr_node *node) {
+    return node->op->view || node->op->flags & LNR_RESHAPES;
+}
+
+static float element_at(const lnr_view *constant, int64_t index) {
+    float element;
+    memcpy(&element, (const char *)constant->data + index * (int64_t)sizeof element,
+           sizeof element);
+    return element;
+}
+
+static bool is_exact(const lnr_view *constant) {
+    for (int64_t i = 0, count = lnr_view_count(constant); i < count; i++) {
+        float element = element_at(constant, i);
+        uint16_t half;
+        lnr_store_float(LNR_FLOAT16, &half, 0, element);
+        if (!isnan(element) && lnr_load_float(LNR_FLOAT16, &half, 0) != element) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Whether a float32 value stands for one in float16, or could.
+static bool was_half(const lnr_value *value) {
+    const lnr_node *producer = value->producer;
+    return value->constant
+               ? is_exact(&value->constant->view)
+               : half_source(value) || (producer && producer->was_float16 && !is_move(producer));
+}
+
+// An input that need not have the result's type may be float32 in the model itself, as the variance
+// of a BatchNormalization or the scales of a Resize, and then stays so.
 static bool follows_result(const lnr_node *node, int index) {
     const lnr_value *input = lnr_node_input(node, index);
     const lnr_formal *formal = lnr_node_formal(node, index);
     return input && input->type.dtype == LNR_FLOAT32 &&
            lnr_dtype_in(LNR_FLOAT16, node->op->types[formal->type]) &&
-           (formal->type == node->op->outputs[0].type || !(formal->flags & LNR_DECIDES_SHAPE));
+           (formal->type == node->op->outputs[0].type ||
+            (!(formal->flags & LNR_DECIDES_SHAPE) && was_half(input)));
 }
 
 // Small elements may lose their digits beside a large one, but not all of them.
 static bool survives(const lnr_view *constant) {
     float largest = 0;
-    bool is_exact = true;
     for (int64_t i = 0, count = lnr_view_count(constant); i < count; i++) {
-        float element;
-        memcpy(&element, (const char *)constant->data + i * (int64_t)sizeof element,
-               sizeof element);
-        largest = isfinite(element) && fabsf(element) > largest ? fabsf(element) : largest;
-        if (is_exact && largest < SMALLEST_NORMAL_HALF && isfinite(element)) {
-            is_exact = truncf(element * 0x1p24F) == element * 0x1p24F;
-        }
+        float magnitude = fabsf(element_at(constant, i));
+        largest = isfinite(magnitude) && magnitude > largest ? magnitude : largest;
     }
-    return largest <= LARGEST_HALF && (largest >= SMALLEST_NORMAL_HALF || is_exact);
+    return largest <= LARGEST_HALF && (largest >= SMALLEST_NORMAL_HALF || is_exact(constant));
 }
 
 // A move gains only if what it moves is narrow already. The passes make many, beside any node.
@@ -56,7 +83,7 @@ static bool is_wanted(const lnr_node *node) {
         !lnr_dtype_in(LNR_FLOAT16, node->op->types[node->op->outputs[0].type])) {
         return false;
     }
-    if (node->op->view || node->op->flags & LNR_RESHAPES) {
+    if (is_move(node)) {
         return half_source(lnr_node_input(node, 0)) != NULL;
     }
     for (int i = 0; node->was_float16 && i < node->input_count; i++) {

@@ -65,6 +65,34 @@ def test_what_the_model_computes_in_float32_stays_so():
     assert "ReduceMean" in on_device("float16[5,8] x", body, scale=3000)
 
 
+LARGE = np.random.default_rng(0).normal(0, 1000, (5, 8)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "feeds"),
+    [
+        (
+            "float16[5,8] x",
+            "a = Mul(x, x) t = Tanh(a) u = Cast<to=1>(t) w = Cast<to=1>(x) s = Mul(w, w) "
+            "y = Add(s, u)",
+            {"x": LARGE.astype(np.float16)},
+        ),
+        ("float[5,8] x", "y = RMSNormalization(x, ones)", {"x": 1000 * LARGE}),
+        (
+            "float16[5,8] x, float[8] v",
+            "y = BatchNormalization(x, ones, ones, $(8), v)",
+            {"x": LARGE.astype(np.float16), "v": np.full(8, 1e6, np.float32)},
+        ),
+        ("float16[8] x", "y = Pow(x, $10.503)", {"x": np.full(8, 2.5, np.float16)}),
+    ],
+)
+def test_float32_beside_float16_is_not_narrowed(inputs, body, feeds):
+    model = build(inputs, body, opset=23, ones=np.ones(8, np.float16))
+    (expected,) = support.session(model, "ReferenceExecutionProvider", "none").run(None, feeds)
+    (actual,) = support.session(model, support.DEVICE_PROVIDER, fallback=False).run(None, feeds)
+    support.assert_close(actual, expected, tolerance=1e-3)
+
+
 def test_weights_that_folding_makes_too_large_stay_wide():
     body = "a = MatMul(x, $+(8,8)) y = Mul(a, $60000)"
     assert on_device("float16[5,8] x", body, scale=1e-3) in ("Cast MatMul Cast", "MatMul")
