@@ -2,10 +2,14 @@
 
 #include "ops/early.h"
 
+bool lnr_value_is_small(const lnr_value *value) {
+    int64_t count = lnr_type_count(&value->type);
+    return count >= 0 && count <= LNR_MAX_CARRIED;
+}
+
 bool lnr_node_is_small(const lnr_node *node) {
     for (int i = 0; i < node->output_count; i++) {
-        int64_t count = node->outputs[i] ? lnr_type_count(&node->outputs[i]->type) : 0;
-        if (count < 0 || count > LNR_MAX_CARRIED) {
+        if (node->outputs[i] && !lnr_value_is_small(node->outputs[i])) {
             return false;
         }
     }

@@ -20,7 +20,8 @@ static inline bool lnr_value_is_on_device(const lnr_value *value) {
     return value->producer && value->producer->on_device;
 }
 
-// Whether each output is known to have no more elements than a shape might.
+// Whether the value, or each output, is known to have no more elements than a shape might.
+bool lnr_value_is_small(const lnr_value *value);
 bool lnr_node_is_small(const lnr_node *node);
 
 // Sets each node's `is_decisive` and `is_early`.

@@ -25,20 +25,27 @@ bool lnr_taker_takes(const lnr_taker *taker, const lnr_node *node) {
            (node->op->flags & LNR_RESHAPES || !taker->refuse(taker, node));
 }
 
-static bool reads_device(const lnr_node *node) {
+// A size may be counted from a mask or from lengths, but a layer is not arithmetic on shapes just
+// because its result is small and leads to one.
+static bool may_give_size(const lnr_value *value) {
+    lnr_dtype dtype = value->type.dtype;
+    return !lnr_value_is_on_device(value) && (lnr_value_is_small(value) || dtype == LNR_INT64 ||
+                                              dtype == LNR_INT32 || dtype == LNR_BOOL);
+}
+
+static bool computes_sizes(const lnr_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        if (lnr_node_reads(node, i) && lnr_value_is_on_device(lnr_node_input(node, i))) {
-            return true;
+        if (lnr_node_reads(node, i) && !may_give_size(lnr_node_input(node, i))) {
+            return false;
         }
     }
-    return false;
+    return node->is_decisive && lnr_node_is_small(node) && lnr_node_is_foldable(node);
 }
 
 static void assign(lnr_node *node, const lnr_taker *taker) {
     if (node->op->flags & LNR_CONTROL) {
         node->placement = "it steers a subgraph";
-    } else if (node->is_early || (node->is_decisive && lnr_node_is_small(node) &&
-                                  lnr_node_is_foldable(node) && !reads_device(node))) {
+    } else if (node->is_early || computes_sizes(node)) {
         node->placement = "it is arithmetic on shapes";
     } else if (node->op->flags & LNR_RESHAPES) {
         node->on_device = !needs_host(node);

@@ -118,6 +118,13 @@ def test_a_shape_that_the_caller_gives_is_worked_on_by_the_host():
         support.assert_close(y, np.tile(np.maximum(x, 0), (k, 1)))
 
 
+def test_a_layer_that_leads_to_a_shape_is_no_shape_arithmetic():
+    body = "a = MatMul(x, $(512,8)) k = ArgMax<axis=1, keepdims=0>(a) y = Slice(x, k, $[99], $[1])"
+    assert "MatMul down [ArgMax]" in placed("float[1,512] x", body)
+    with pytest.raises(lanner.Fail, match=r"ArgMax.*forbidden"):
+        toys.session(build("float[1,512] x", body), fallback=False)
+
+
 def test_values_survive_the_arena_growing_between_segments():
     body = """
         a = MatMul(x, $(8,8)) r = Relu(a) kept = Add(r, a)
