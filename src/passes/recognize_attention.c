@@ -52,7 +52,8 @@ static void fuse_for_cpu(lnr_editor *editor, lnr_node *node) {
     const lnr_node *softmax = lnr_match_inner(lnr_node_input(node, 0), "Softmax");
     const lnr_node *product =
         softmax ? lnr_match_inner(lnr_node_input(softmax, 0), "MatMul") : NULL;
-    if (!product) {
+    // What a device would run as it is spelled must not become a node that it does not want.
+    if (!product || lnr_taker_takes(editor->taker, softmax)) {
         return;
     }
     lnr_value *q = lnr_node_input(product, 0), *k = lnr_node_input(product, 1),

@@ -126,6 +126,12 @@ def test_near_misses(inputs, body, outputs):
     assert "lanner.Attention" not in operators(inputs, body, outputs)
 
 
+def test_the_cpus_reasons_to_fuse_are_not_a_devices():
+    inputs = ", ".join(f"float[1,1,512,132] {name}" for name in "qkv")
+    body = SCORES + "p = Softmax(s)  y = MatMul(p, v)"
+    assert "lanner.Attention" not in operators(inputs, body)
+
+
 @pytest.mark.parametrize(("shape", "is_fused"), [("1,12,128,64", True), ("8,12,512,64", False)])
 def test_large_float16_is_left_to_the_products(shape, is_fused, tmp_path):
     inputs = ", ".join(f"float16[{shape}] {name}" for name in "qkv")
