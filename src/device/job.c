@@ -43,7 +43,9 @@ static bool offer(const lnr_task *task, const char *algorithm) {
     if (i == job->offer_count && i < LNR_MOST_ALGORITHMS) {
         job->offers[job->offer_count++] = algorithm;
     }
-    return job->wish && strcmp(job->wish, algorithm) == 0;
+    bool is_wanted = job->wish && strcmp(job->wish, algorithm) == 0;
+    job->is_granted |= is_wanted;
+    return is_wanted;
 }
 
 void lnr_job_start_key(const lnr_job *job, const char *kind, lnr_text *key) {
@@ -213,6 +215,7 @@ lnr_status *lnr_job_plan(lnr_job *job, const char *wish) {
     task->scratch_size = 0;
     task->algorithm = job->target->device->backend;
     job->wish = wish;
+    job->is_granted = false;
     job->offer_count = 0;
     job->has_plan = task->kernel->resize != NULL;
     return job->has_plan ? task->kernel->resize(task) : NULL;

@@ -18,6 +18,7 @@ typedef struct lnr_job {
     bool has_plan;
 
     const char *wish; // The algorithm that the kernel is to use if it offers it, or NULL.
+    bool is_granted;  // The kernel did offer that.
     const char *offers[LNR_MOST_ALGORITHMS];
     int offer_count;
 } lnr_job;

@@ -204,7 +204,10 @@ static lnr_status *resize_by_key(lnr_job *job, const char *key) {
     size_t size;
     const char *winner = lnr_cache_get(&target->cache, key, &size);
     LNR_TRY(lnr_job_plan(job, winner));
-    if (winner || !target->tunes || job->offer_count < 2) {
+    // A winner may have gone with its library, or with an older Lanner. An empty one says that
+    // every algorithm failed.
+    bool is_settled = winner && (job->is_granted || !winner[0]);
+    if (is_settled || !target->tunes || job->offer_count < 2) {
         return NULL;
     }
     LNR_TRY(hold_contest(job, &winner));

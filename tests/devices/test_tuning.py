@@ -92,12 +92,23 @@ def test_another_driver_makes_it_stale(model, path):
     assert '"quick"' in finish(start(model, path, 4))
 
 
-def test_a_file_of_version_1_is_read(path):
+def write_winner(path, winner):
     key = (
         b"toy\nFirst toy\n1\nalgorithm\nthreads=1\nLeakyRelu"
         b"\nfloat32 4, 1,\nfloat32 4, 1,\nalpha=0000003f"
     )
-    path.write_bytes(framed(struct.pack("<QQ", len(key), 5) + key + b"quick"))
+    path.write_bytes(framed(struct.pack("<QQ", len(key), len(winner)) + key + winner))
+
+
+def test_a_file_of_version_1_is_read(path):
+    write_winner(path, b"quick")
+    assert cached(path) == "quick"
+
+
+def test_a_winner_that_is_no_longer_offered_is_timed_again(path):
+    write_winner(path, b"gone")
+    assert cached(path) == "slow"
+    assert cached(path, tune="on") == "quick"
     assert cached(path) == "quick"
 
 
