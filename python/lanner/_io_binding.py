@@ -1,6 +1,7 @@
 """`IOBinding`, which says where each input of a run is and where each output is to go."""
 
 import copy
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,20 @@ from lanner._ort_value import OrtValue, as_runtime_errors, find_device
 
 if TYPE_CHECKING:
     from lanner._session import InferenceSession
+
+
+class _BoundTensors:
+    """What the inputs and outputs of one run hold. A decoder has a hundred, on its device."""
+
+    def __init__(self, held: list[object]) -> None:
+        self._counts = Counter(map(id, held))
+        self._arrays = [each for each in held if isinstance(each, np.ndarray)]
+
+    def overlaps_another(self, held: object) -> bool:
+        return self._counts[id(held)] > 1 or (
+            isinstance(held, np.ndarray)
+            and any(each is not held and np.may_share_memory(each, held) for each in self._arrays)
+        )
 
 
 class IOBinding:
@@ -84,7 +99,9 @@ class IOBinding:
     def _run(self) -> None:
         if not self._places:
             raise RuntimeError("Error in execution: no output is bound")
-        places = [self._place_for_engine(name) for name in self._places]
+        bound_values = (*self._inputs.values(), *self._places.values())
+        tensors = _BoundTensors([each._held for each in bound_values if isinstance(each, OrtValue)])
+        places = [self._place_for_engine(name, tensors) for name in self._places]
         with as_runtime_errors("Error in execution: "):
             results = self._session._run_values(list(self._places), self._inputs, places)
         for (name, bound), result in zip(self._places.items(), results, strict=True):
@@ -93,16 +110,14 @@ class IOBinding:
             elif result.has_value():
                 bound.update_inplace(result)
 
-    def _place_for_engine(self, name: str) -> Any:
+    def _place_for_engine(self, name: str, tensors: _BoundTensors) -> Any:
         place = self._places[name]
         if not isinstance(place, OrtValue):
             # Strings and containers can only be on the host.
             outer = self._session._output_types.get(name, [STRING])[0]
             return None if outer in (STRING, *CONTAINERS.values()) else place
         # The engine must not write what it may still read, so this result is copied in later.
-        if any(place._overlaps(value) for value in self._inputs.values()):
-            return place._device()
-        return place._target()
+        return place._device() if tensors.overlaps_another(place._held) else place._target()
 
 
 def _require_ort_value(value: object) -> None:

@@ -159,11 +159,6 @@ class OrtValue:
         """Return the value as `run` would."""
         return self.numpy() if self._on_device else self._held
 
-    def _overlaps(self, other: "OrtValue") -> bool:
-        if isinstance(self._held, np.ndarray) and isinstance(other._held, np.ndarray):
-            return np.may_share_memory(self._held, other._held)
-        return self._held is other._held
-
     def _tensor(self) -> "_native.TensorHandle":
         self._require_tensor()
         dtype = _numeric_type(self.element_type())

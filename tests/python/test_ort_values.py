@@ -126,6 +126,18 @@ def test_a_wrong_binding_is_refused(engine, session):
         engine.InferenceSession(MODEL).run_with_iobinding(binding)
 
 
+def test_outputs_that_overlap_do_not_spoil_the_others():
+    model = support.build("(float[2] x) => (a, b, c) { a = Neg(x)  b = Abs(x)  c = Mul(a, b) }")
+    session, array = support.session(model), np.zeros(3, np.float32)
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", np.float32([2, 3]))
+    binding.bind_ortvalue_output("a", lanner.OrtValue.ortvalue_from_numpy(array[:2]))
+    binding.bind_ortvalue_output("b", lanner.OrtValue.ortvalue_from_numpy(array[1:]))
+    binding.bind_output("c")
+    session.run_with_iobinding(binding)
+    assert binding.copy_outputs_to_cpu()[2].tolist() == [-4, -9]
+
+
 def test_a_read_only_array_is_never_written():
     array = np.frombuffer(bytes(8), np.float32)
     value = lanner.OrtValue.ortvalue_from_numpy(array)
