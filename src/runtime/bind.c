@@ -185,8 +185,10 @@ lnr_status *lnr_context_bind(lnr_context *context, const lnr_binding *inputs, si
         LNR_TRY(inputs[i].tensor ? bind(context, index, inputs[i].tensor) : NULL);
     }
     for (int i = 0; i < graph->input_count; i++) {
-        if (!context->cells[program->input_slots[i]].is_bound) {
+        int slot = program->input_slots[i];
+        if (!context->cells[slot].is_bound) {
             LNR_TRY(bind(context, i, graph->inputs[i].fallback));
+            context->cells[slot].memory = program->slots[slot].memory;
         }
     }
     read_symbols(context);

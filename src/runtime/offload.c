@@ -19,8 +19,7 @@ static const lnr_cell *cell_of(const lnr_stage *stage, int slot) {
     return &stage->context->cells[slot];
 }
 
-// Copies
-// --------------------------------------------------------------------------------------------
+// Copies ------------------------------------------------------------------------------------------
 
 // Either end of a copy may be a tensor that the caller keeps on the device.
 static lnr_status *transfer(const lnr_call *call) {
@@ -55,6 +54,7 @@ static lnr_status *create_jobs(lnr_stage *stage, int count) {
         stage->sources = LNR_ARENA_NEW(&context->tables, lnr_view, (size_t)count);
     }
     if (context->tables.exhausted) {
+        context->tables.exhausted = false; // The next run tries again.
         return lnr_out_of_memory();
     }
     stage->jobs = jobs;
@@ -112,8 +112,7 @@ static lnr_status *run(const lnr_call *call) {
     return run_job(stage, stage->jobs[0]);
 }
 
-// Moves
-// ---------------------------------------------------------------------------------------------
+// Moves -------------------------------------------------------------------------------------------
 
 static bool has_elements(const lnr_view *output) {
     return output && lnr_view_count(output) > 0;
@@ -196,7 +195,23 @@ lnr_status *lnr_offload_choose(lnr_program *program, lnr_step *step) {
     return step->kernel ? NULL : lnr_out_of_memory();
 }
 
+// Some exporters make every weight an input with a default, which no run should have to upload.
+static lnr_status *store_default(lnr_program *program, int index) {
+    lnr_slot *slot = &program->slots[index];
+    for (int i = 0; slot->kind == LNR_SLOT_INPUT && i < program->graph->input_count; i++) {
+        const lnr_tensor *fallback = program->graph->inputs[i].fallback;
+        if (fallback && program->input_slots[i] == index) {
+            return lnr_target_store(program->target, fallback->view.data,
+                                    lnr_view_bytes(&fallback->view), &slot->memory);
+        }
+    }
+    return NULL;
+}
+
 lnr_status *lnr_offload_prepare(lnr_program *program, lnr_step *step) {
+    if (step->kernel == &transfer_kernel) {
+        return store_default(program, step->inputs[0]);
+    }
     if (step->device_kernel) {
         LNR_TRY(lnr_job_prepare(program->target, step->device_kernel, step->node, &step->prepared,
                                 &step->absorbed));

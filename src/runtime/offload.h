@@ -9,7 +9,7 @@
 // Gives a step its kernel, if its node is on the device or is a download.
 LNR_MUST_USE lnr_status *lnr_offload_choose(lnr_program *program, lnr_step *step);
 
-// Prepares such a step's kernel, and uploads the constants that it needs as they are.
+// Prepares such a step's kernel, and uploads the constants and defaults that it needs as they are.
 LNR_MUST_USE lnr_status *lnr_offload_prepare(lnr_program *program, lnr_step *step);
 
 // The part of scheduling that finds where the host must wait, and what can be replayed.

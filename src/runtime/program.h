@@ -27,7 +27,7 @@ typedef struct lnr_slot {
     lnr_slot_kind kind;
     int reads;               // Of its elements, by steps that run.
     lnr_strides strides;     // What all of its readers can take.
-    lnr_memory memory;       // Of a constant that the device reads.
+    lnr_memory memory;       // Of a constant or an input's default that the device reads.
     bool may_stay_on_device; // An input that is only uploaded, or a result that is only downloaded.
 } lnr_slot;
 

@@ -93,6 +93,17 @@ def test_an_idle_arena_is_given_back(toy):
     assert toy.held - before < 1 << 16
 
 
+def test_an_inputs_default_is_uploaded_once(toy):
+    body = "y = MatMul(x, w) s = Sin(w)"
+    session = toys.session(build("float[n,64] x, float[64,64] w", body, "y, s, w", w=WEIGHTS))
+    x, other = sample(4)[0], sample(64)[0]
+    for given in ({}, {"w": other}, {}):
+        feeds, w = {"x": x} | given, given.get("w", WEIGHTS)
+        assert toys.calls(session.run, None, feeds).count("U") == len(feeds)
+        for actual, wanted in zip(session.run(None, feeds), [x @ w, np.sin(w), w], strict=True):
+            support.assert_close(actual, wanted)
+
+
 def test_tensors_on_the_device_never_visit_the_host():
     session = load()
     x, expected = sample(4)
