@@ -228,9 +228,9 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 //   "tune"        "on" times a device's algorithms for each new shape. The default is "off".
 //   "cache"       A file that keeps the winners and the device's compiled kernels.
 //   "algorithm"   One that every kernel of the device is to use if it can.
-//   "testing"     "on" gives the device even the nodes that are not worth their copies, and fills
-//   its
-//                 memory with the byte 0x7b before each run, so that what is never written shows.
+//   "testing"     "on" gives the device even the nodes that are not worth their copies, and
+//                 fills its memory with the byte 0x7b before each run, so that what is
+//                 never written shows.
 //   "device.KEY"  A setting for the device's back end, such as "device.tf32".
 typedef struct lnr_options lnr_options;
 

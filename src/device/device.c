@@ -112,8 +112,7 @@ void lnr_device_free(lnr_device *device, void *buffer) {
     }
 }
 
-// Copies
-// --------------------------------------------------------------------------------------------
+// Copies ------------------------------------------------------------------------------------------
 
 // Ends a copy that was put on the device's own stream, and gives back the lock.
 static lnr_status *finish_copy(lnr_device *device, lnr_status *status) {

@@ -131,8 +131,7 @@ static lnr_status *stage(lnr_queue *queue, int64_t size, void **place) {
     return NULL;
 }
 
-// Copies
-// --------------------------------------------------------------------------------------------
+// Copies ------------------------------------------------------------------------------------------
 
 lnr_status *lnr_queue_upload(lnr_queue *queue, lnr_memory to, const void *from, int64_t size) {
     void *staged;

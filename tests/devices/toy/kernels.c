@@ -63,8 +63,7 @@ static void multiply(const toy_work *work) {
     }
 }
 
-// The life cycle
-// ------------------------------------------------------------------------------------
+// The life cycle ----------------------------------------------------------------------------------
 
 typedef struct plan {
     bool dawdles;
