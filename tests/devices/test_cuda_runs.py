@@ -82,6 +82,18 @@ def test_a_new_shape_that_fits_allocates_nothing_and_waits_once():
 
 
 @doubled.in_own_process()
+def test_resize_does_not_wait_for_its_table():
+    graph = "(float[2, n] x) => (y) <float[2] s = {1, 2}> { y = Resize(x, , s) }"
+    session = support.session(support.build(graph), CUDA, fallback=False)
+    for columns in (9, 8, 7):
+        x = np.arange(2 * columns, dtype=np.float32).reshape(2, columns)
+        with doubled.calls() as counts:
+            [y] = session.run(None, {"x": x})
+        np.testing.assert_array_equal(y, x.repeat(2, axis=1))
+    assert counts["cuStreamSynchronize"] == 1
+
+
+@doubled.in_own_process()
 def test_musa_launches_each_kernel_and_waits_once():
     with doubled.calls() as counts:
         session = load(MUSA)

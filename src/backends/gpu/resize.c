@@ -11,8 +11,10 @@
 enum { X, ROI, SCALES, SIZES, INPUT_COUNT };
 
 typedef struct resize_plan {
-    lnr_gpu *gpu;
-    void *table; // A buffer of the taps of all axes.
+    lnr_gpu_stream *stream;
+    void *table;      // A buffer of the taps of all axes,
+    resize_tap *taps; // and what it is uploaded from.
+    bool has_run;     // A run ends with a wait, so that upload is over before the plan is.
     lnr_gpu_launch launches[LNR_MAX_RANK / 2];
     nearest_sizes nearest;
     filter_sizes passes[LNR_MAX_RANK / 2];
@@ -79,16 +81,15 @@ static void place_taps(const lnr_node *node, const geometry *all, int axis, lnr_
     }
 }
 
-static lnr_status *upload_table(const lnr_task *task, const resize_tap *table, int64_t count) {
+static lnr_status *upload_table(const lnr_task *task, int64_t count) {
     resize_plan *plan = task->plan;
-    plan->gpu = lnr_gpu_of(task);
-    const lnr_gpu_api *api = plan->gpu->api;
-    int64_t size = count * (int64_t)sizeof *table;
+    const lnr_plugin *plugin = lnr_gpu_of(task)->api->plugin;
+    int64_t size = count * (int64_t)sizeof *plan->taps;
     void *buffer;
-    LNR_TRY(api->plugin->allocate(plan->gpu, size, &buffer));
+    LNR_TRY(plugin->allocate(task->device, size, &buffer));
+    plan->stream = task->stream;
     plan->table = buffer;
-    LNR_TRY(api->plugin->upload(task->stream, (lnr_memory){buffer}, table, size));
-    return api->finish(task->stream);
+    return plugin->upload(task->stream, (lnr_memory){buffer}, plan->taps, size);
 }
 
 static lnr_status *make_table(const lnr_task *task, const geometry *all) {
@@ -96,30 +97,31 @@ static lnr_status *make_table(const lnr_task *task, const geometry *all) {
         return lnr_fail(LNR_UNSUPPORTED,
                         "its filters have 2^31 taps or more, but a GPU's have fewer");
     }
+    resize_plan *plan = task->plan;
     lnr_resize_tap *taps = lnr_allocate_zeroed((size_t)all->tap_count, sizeof *taps);
-    resize_tap *table = lnr_allocate_zeroed((size_t)all->tap_count, sizeof *table);
-    if (!taps || !table) {
+    plan->taps = lnr_allocate_zeroed((size_t)all->tap_count, sizeof *plan->taps);
+    if (!taps || !plan->taps) {
         lnr_free(taps);
-        lnr_free(table);
         return lnr_out_of_memory();
     }
     for (int i = 0; i < all->changed_count; i++) {
         place_taps(task->node, all, all->changed[i], taps + all->first_taps[all->changed[i]]);
     }
     for (int64_t i = 0; i < all->tap_count; i++) {
-        table[i] = (resize_tap){(int)taps[i].position, (float)taps[i].weight};
+        plan->taps[i] = (resize_tap){(int)taps[i].position, (float)taps[i].weight};
     }
-    lnr_status *status = upload_table(task, table, all->tap_count);
     lnr_free(taps);
-    lnr_free(table);
-    return status;
+    return upload_table(task, all->tap_count);
 }
 
 static void forget(void *opaque) {
     resize_plan *plan = opaque;
     if (plan->table) {
-        plan->gpu->api->plugin->free(plan->gpu, plan->table);
+        lnr_gpu *gpu = plan->stream->gpu;
+        lnr_status_free(plan->has_run ? NULL : gpu->api->finish(plan->stream));
+        gpu->api->plugin->free(gpu, plan->table);
     }
+    lnr_free(plan->taps);
 }
 
 // Nearest -----------------------------------------------------------------------------------------
@@ -200,7 +202,8 @@ static lnr_status *resize(lnr_task *task) {
 }
 
 static lnr_status *run(const lnr_task *task) {
-    const resize_plan *plan = task->plan;
+    resize_plan *plan = task->plan;
+    plan->has_run = true;
     lnr_memory from = task->inputs[X]->memory, table = {plan->table}, y = task->outputs[0]->memory;
     if (plan->pass_count == 0) {
         return LNR_GPU_LAUNCH(task, plan->launches, &plan->nearest, from, table, y);
