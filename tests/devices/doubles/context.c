@@ -100,6 +100,13 @@ DRIVER(Init)(unsigned flags) {
     return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
+// The real NVRTC asks any libcuda.so.1 for this, and crashes if the function is missing.
+DRIVER(GetExportTable)(const void **table, const CUuuid *id) {
+    (void)id;
+    *table = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 DRIVER(DriverGetVersion)(int *release) {
     BEGIN("");
     *release = (int)double_setting("DOUBLE_RELEASE", RELEASE);
