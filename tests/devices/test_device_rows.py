@@ -105,6 +105,14 @@ def test_long_lines_keep_their_digits():
     check("CumSum", [x], SHARINGS, {"axis": np.int64(2)})
 
 
+def test_one_large_element_does_not_swallow_the_rest():
+    """Language models have such elements. Each square here is under half of its last place."""
+    x = np.full((3, 2048), 0.99, np.float32)
+    x[:, 0] = 4096
+    check("RMSNormalization", [x, np.ones(2048, np.float32)], SHARINGS)
+    check("ReduceSumSquare", [x], SHARINGS, {"axes": np.int64([1])})
+
+
 def test_log_softmax_of_a_clear_winner_is_not_zero():
     model = support.build("(float[2] x) => (y) { y = LogSoftmax(x) }")
     session = support.session(model, support.DEVICE_PROVIDER, fallback=False)

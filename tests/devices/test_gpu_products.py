@@ -59,6 +59,18 @@ def test_each_algorithm_runs_when_it_is_asked_for(algorithm):
     assert algorithm in [step["kernel"] for step in steps]
 
 
+@pytest.mark.parametrize("algorithm", ["blocks", "few_rows", "tile64x64", "tile64x32"])
+def test_a_long_depth_keeps_its_digits(algorithm):
+    """One running sum would be 7e-7 off."""
+    random = np.random.default_rng(0)
+    a, b = (random.standard_normal(shape, np.float32) for shape in [(8, 1536), (1536, 64)])
+    model = support.build("(float[8, 1536] a) => (y) { y = MatMul(a, b) }", b=b)
+    settings = {"algorithm": algorithm}
+    session = support.session(model, support.DEVICE_PROVIDER, fallback=False, settings=settings)
+    (y,), exact = session.run(None, {"a": a}), np.float64(a) @ b
+    assert np.linalg.norm(y - exact) < 3e-7 * np.linalg.norm(exact)
+
+
 def permuted(random, name, shape):
     """A Transpose that gives `name` the shape, and the shape of its input."""
     order = random.permutation(len(shape)).tolist()

@@ -98,8 +98,12 @@ FUNCTION void multiply(float scores[ROWS][4], const LOCAL float4 *queries, const
         EACH (r, ROWS) {
             float4 q = queries[r * STEP_PITCH + i];
             EACH (j, 4) {
+#ifdef VARIANT_few // Which waits for memory, and so can spare an addition to keep more digits.
+                scores[r][j] += q.x * k[j].x + q.y * k[j].y + q.z * k[j].z + q.w * k[j].w;
+#else
                 scores[r][j] =
                     scores[r][j] + q.x * k[j].x + q.y * k[j].y + q.z * k[j].z + q.w * k[j].w;
+#endif
             }
         }
     }

@@ -136,31 +136,37 @@ FUNCTION void write_pack(normalize_sizes sizes, transform by, const GLOBAL real 
 
 // The kernel --------------------------------------------------------------------------------------
 
-#define EACH_PACK(i)                                                                               \
-    for (uint i = work.begin + own.member * PACK; i < work.end; i += own.size * PACK)
-
 FUNCTION long slot_of(normalize_sizes sizes, int line, int part, int reading) {
     return 2 * ((long)line * sizes.teams.parts + part) + reading - READ_CENTER;
+}
+
+FUNCTION total add_pack(int kind, int reading, transform about, total found, pack values) {
+    EACH_LANE (lane) {
+        float value = values.lanes[lane];
+        total one = {is_lp(kind) ? fabs(value) : value, 0.0f};
+        found = reading == READ_SUMS ? add_to_sums(kind, about, found, value)
+                                     : combine(kind > NORM_RMS, found, one);
+    }
+    return found;
 }
 
 // A member's share of what one reading finds: from the line, or from what an earlier launch left.
 FUNCTION total read_line(normalize_sizes sizes, int reading, team own, share work,
                          const GLOBAL real *x, const GLOBAL total *parts, transform about) {
     bool is_maximum = reading == READ_CENTER && sizes.kind > NORM_RMS;
-    total found = {is_maximum ? -INFINITY : 0.0f, 0.0f};
+    total none = {is_maximum ? -INFINITY : 0.0f, 0.0f}, found = none;
     if (sizes.reading > reading) {
         for (int part = own.member; part < sizes.teams.parts; part += own.size) {
             found = combine(is_maximum, found, parts[slot_of(sizes, work.line, part, reading)]);
         }
     } else if (reading == READ_SUMS ? sizes.reading != READ_CENTER : sizes.kind != NORM_RMS) {
-        EACH_PACK (i) {
-            pack values = load_pack(x, offset_of(sizes, work.line, i));
-            EACH_LANE (lane) {
-                float value = values.lanes[lane];
-                total one = {is_lp(sizes.kind) ? fabs(value) : value, 0.0f};
-                found = reading == READ_SUMS ? add_to_sums(sizes.kind, about, found, value)
-                                             : combine(is_maximum, found, one);
+        for (uint i = work.begin + own.member * PACK, step = own.size * PACK; i < work.end;) {
+            total burst = none;
+            for (uint end = min(i + BURST * step, work.end); i < end; i += step) {
+                pack values = load_pack(x, offset_of(sizes, work.line, i));
+                burst = add_pack(sizes.kind, reading, about, burst, values);
             }
+            found = combine(is_maximum, found, burst);
         }
     }
     return found;
@@ -196,7 +202,7 @@ KERNEL(normalize_lines, TEAMS_GROUP)
         return;
     }
     by = complete(sizes, by, sums);
-    EACH_PACK (i) {
+    for (uint i = work.begin + own.member * PACK; i < work.end; i += own.size * PACK) {
         write_pack(sizes, by, x, scale, bias, y, offset_of(sizes, work.line, i));
     }
     if (speaks && work.part == 0 && means) {

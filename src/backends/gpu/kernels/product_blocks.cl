@@ -45,11 +45,12 @@ FUNCTION void copy_b(const product_sizes *s, const part *p, int begin, int depth
     }
 }
 
+// Each block is summed by itself: one running sum over the whole depth would lose digits.
 FUNCTION void multiply_strip(const float *a, const span *b, int depth, span *sums) {
     float16 rows[STRIP];
 #pragma unroll
     for (int i = 0; i < STRIP; i++) {
-        rows[i] = sums[i].whole;
+        rows[i] = 0.0f;
     }
     for (int k = 0; k < depth; k++) {
 #pragma unroll
@@ -59,7 +60,7 @@ FUNCTION void multiply_strip(const float *a, const span *b, int depth, span *sum
     }
 #pragma unroll
     for (int i = 0; i < STRIP; i++) {
-        sums[i].whole = rows[i];
+        sums[i].whole += rows[i];
     }
 }
 

@@ -128,6 +128,20 @@ FUNCTION void multiply_strips(LOCAL const float4 *a, LOCAL const float4 *b, squa
     }
 }
 
+// Where registers allow, each strip is summed by itself, which keeps more digits.
+FUNCTION void add_strips(LOCAL const float4 *a, LOCAL const float4 *b, square *sums) {
+    if (SPREAD > 1) {
+        multiply_strips(a, b, sums);
+        return;
+    }
+    square own[SPREAD * SPREAD] = {empty_square()};
+    multiply_strips(a, b, own);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        sums->rows[i] += own->rows[i];
+    }
+}
+
 RESIDENT_KERNEL(multiply, GROUP, RESIDENT)(PRODUCT_ARGUMENTS) {
     SHARED float4 a_strips[2][DEPTH * A_PITCH];
     SHARED float4 b_strips[2][DEPTH * B_PITCH];
@@ -150,7 +164,7 @@ RESIDENT_KERNEL(multiply, GROUP, RESIDENT)(PRODUCT_ARGUMENTS) {
     for (int k = 0, side = 0; k - DEPTH < p.end - p.begin; k += DEPTH, side ^= 1) {
         fetch_strips(&sizes, &p, k, &next);
         if (k > 0) {
-            multiply_strips(a_strips[side ^ 1] + down, b_strips[side ^ 1] + across, squares);
+            add_strips(a_strips[side ^ 1] + down, b_strips[side ^ 1] + across, squares);
         }
         stage_strips(&sizes, &next, (LOCAL float *)a_strips[side], (LOCAL float *)b_strips[side]);
         BARRIER();

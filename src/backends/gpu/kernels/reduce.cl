@@ -46,8 +46,12 @@ KERNEL(reduce, TEAMS_GROUP)(BUFFER(x), BUFFER(y), reduce_sizes sizes) {
             all = combine(kind, all, ((const GLOBAL total *)x)[first + i * sizes.inner]);
         }
     } else {
-        for (uint i = work.begin + 4 * own.member; i < work.end; i += 4 * own.size) {
-            all = add_elements(sizes, all, x, first, i, work.end);
+        for (uint i = work.begin + 4 * own.member, step = 4 * own.size; i < work.end;) {
+            total burst = empty_total(kind);
+            for (uint end = min(i + BURST * step, work.end); i < end; i += step) {
+                burst = add_elements(sizes, burst, x, first, i, work.end);
+            }
+            all = combine(kind, all, burst);
         }
     }
     all = team_total(own, kind, all, board);

@@ -6,6 +6,10 @@
 
 #include "teams.h"
 
+// A member totals this many loads apart before it adds them to the rest, since a running sum that
+// has grown large drops the low digits of every small term.
+#define BURST 16
+
 typedef struct team {
     int size, abreast;
     int member;
