@@ -56,6 +56,10 @@ const test_case chains_cases[] = {
      " e = Cast<to = 1>(n) f = Sub(a, c) y = Sum(f, d, e) }",
      "x: -300..300", ONLY_FLOAT},
 
+    // So does a Mul. Were it fused with the Sub, results would change with a tensor's size.
+    {"(T[520] x, T[520] w, T[520] c) => (y) { p = Mul(x, w) y = Sub(p, c) }", ONLY_FLOAT,
+     .tolerance = EXACT},
+
     // What models have: a gate, a mask, and a rotation of views.
     {"(T[2, n, 72] x, T[2, 1, 72] w) => (y) { s = Sigmoid(x) g = Mul(x, s) y = Mul(g, w) }",
      .sizes = "n=4 | n=2 | n=5"},

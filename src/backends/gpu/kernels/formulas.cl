@@ -29,7 +29,7 @@ FUNCTION float real_modulus(float x, float y) {
 // Models nearly always square or cube, which `pow` takes dozens of times as long to do.
 FUNCTION float real_power(float x, float y) {
     if (y == 2.0f || y == 3.0f) {
-        return y == 2.0f ? x * x : x * x * x;
+        return rounded_product(y == 2.0f ? x : x * x, x);
     }
     return pow(x, y);
 }

@@ -15,7 +15,7 @@
 #define REAL_FORMULAS(F)                                                                           \
     F(add, SHORT, x + y)                                                                           \
     F(subtract, SHORT, x - y)                                                                      \
-    F(multiply, SHORT, x * y)                                                                      \
+    F(multiply, SHORT, rounded_product(x, y))                                                      \
     F(divide, SHORT, x / y)                                                                        \
     F(average, LONG, x / alpha)                                                                    \
     F(remainder, LONG, fmod(x, y))                                                                 \

@@ -113,6 +113,8 @@ FUNCTION float dot(float4 a, float4 b) {
     return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
 }
 
+#define rounded_product __fmul_rn
+
 // Halves ------------------------------------------------------------------------------------------
 
 typedef ushort half_bits;

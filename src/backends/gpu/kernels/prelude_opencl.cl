@@ -39,6 +39,12 @@
 // A float4 has the members x, y, z and w, and + - * / with another or with a float.
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))
 
+// A product that no compiler fuses with an addition that follows.
+FUNCTION float rounded_product(float x, float y) {
+#pragma OPENCL FP_CONTRACT OFF
+    return x * y;
+}
+
 // The bits of a float16, which are only stored. Both round to the nearest.
 typedef ushort half_bits;
 
