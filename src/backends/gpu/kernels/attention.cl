@@ -50,13 +50,14 @@ FUNCTION total combine(int is_maximum, total a, total b) {
 typedef struct block {
     const GLOBAL real *elements;
     attention_strides strides;
+    bool is_queries; // `places` cannot say this: on some GPUs, local memory starts at NULL.
     int first_row, last_row;
     int first_column, columns; // Of the whole operand.
 } block;
 
 FUNCTION int start_of(block from, const LOCAL row_place *places, int row) {
-    return places ? places[row].q
-                  : min(from.first_row + row, from.last_row) * from.strides.position;
+    return from.is_queries ? places[row].q
+                           : min(from.first_row + row, from.last_row) * from.strides.position;
 }
 
 // Only a pack that the last column cuts short is sure to have zeros after that.
@@ -318,10 +319,10 @@ RESIDENT_KERNEL(attend, ATTENTION_GROUP, RESIDENTS)
         // A loop with barriers that might not run at all takes PoCL much longer to compile.
         int done = 0;
         do {
-            block queries = {q, sizes.q, 0, 0, done, sizes.depth};
-            block keys = {k, sizes.k, key, end - 1, done, sizes.depth};
+            block queries = {q, sizes.q, true, 0, 0, done, sizes.depth};
+            block keys = {k, sizes.k, false, key, end - 1, done, sizes.depth};
             stage(left, TILE_ROWS, STEP / 4, queries, places);
-            stage(right, ATTENTION_KEYS, STEP / 4, keys, 0);
+            stage(right, ATTENTION_KEYS, STEP / 4, keys, places);
             BARRIER();
             multiply(scores, left + team_row * STEP_PITCH, right + own.member * STEP_PITCH,
                      has_rows ? (min(sizes.depth - done, STEP) + 3) / 4 : 0);
@@ -334,8 +335,9 @@ RESIDENT_KERNEL(attend, ATTENTION_GROUP, RESIDENTS)
                      (LOCAL float *)(left + team_row * TILE_PITCH) + own.member);
         done = 0;
         do {
-            block values = {v, sizes.v, key + done, end - 1, work.first_column, sizes.value_depth};
-            stage(right, STEP, MEMBERS, values, 0);
+            block values = {
+                v, sizes.v, false, key + done, end - 1, work.first_column, sizes.value_depth};
+            stage(right, STEP, MEMBERS, values, places);
             BARRIER();
             add_values(&so_far, left + team_row * TILE_PITCH + done / 4, right + own.member,
                        has_rows ? (min(end - key - done, STEP) + 3) / 4 : 0);
