@@ -259,7 +259,7 @@ lnr_status *lnr_gpu_conv_resize(lnr_task *task) {
 // Running -----------------------------------------------------------------------------------------
 
 static lnr_memory input_memory(const lnr_task *task, int index) {
-    return lnr_operand_memory(index < task->input_count ? task->inputs[index] : NULL);
+    return lnr_operand_memory(lnr_gpu_input(task, index));
 }
 
 static lnr_status *convolve(const lnr_task *task, lnr_memory x, lnr_memory w, lnr_memory y) {

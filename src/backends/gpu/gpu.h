@@ -27,6 +27,15 @@ static inline lnr_gpu *lnr_gpu_of(const lnr_task *task) {
     return task->device;
 }
 
+// For kernels that serve several operators. These give NULL past the last that this one has.
+static inline const lnr_operand *lnr_gpu_input(const lnr_task *task, int index) {
+    return index < task->input_count ? task->inputs[index] : NULL;
+}
+
+static inline const lnr_operand *lnr_gpu_output(const lnr_task *task, int index) {
+    return index < task->output_count ? task->outputs[index] : NULL;
+}
+
 // A function of a compiled program, and a row of groups to run it on.
 typedef struct lnr_gpu_launch {
     void *function;

@@ -10,14 +10,6 @@
 enum { X, SCALE, BIAS, MEAN, VARIANCE };
 enum { Y, MEANS, FACTORS };
 
-static const lnr_operand *input(const lnr_task *task, int index) {
-    return index < task->input_count ? task->inputs[index] : NULL;
-}
-
-static const lnr_operand *output(const lnr_task *task, int index) {
-    return index < task->output_count ? task->outputs[index] : NULL;
-}
-
 static bool has_other_type(const lnr_task *task, const lnr_operand *operand) {
     return operand->dtype != task->inputs[X]->dtype;
 }
@@ -33,7 +25,8 @@ static const char *refuse(const lnr_task *task) {
     if (lnr_node_int(task->node, "training_mode")) {
         return "it does not train";
     }
-    const lnr_operand *statistic = output(task, output(task, MEANS) ? MEANS : FACTORS);
+    const lnr_operand *statistic =
+        lnr_gpu_output(task, lnr_gpu_output(task, MEANS) ? MEANS : FACTORS);
     return statistic && statistic->dtype != LNR_FLOAT32 ? "its statistics are only float32" : NULL;
 }
 
@@ -112,8 +105,8 @@ static spread spread_of(const lnr_task *task, const lnr_view *parameter, const l
 static layout layout_of(const lnr_task *task) {
     const normalizer *norm = task->kernel->detail;
     layout lines = {1, 1, 1, 1, lnr_operand_view(task->inputs[X])};
-    lines.scale = input(task, SCALE) ? lnr_operand_view(task->inputs[SCALE]) : lines.x;
-    lines.bias = input(task, BIAS) ? lnr_operand_view(task->inputs[BIAS]) : lines.x;
+    lines.scale = lnr_gpu_input(task, SCALE) ? lnr_operand_view(task->inputs[SCALE]) : lines.x;
+    lines.bias = lnr_gpu_input(task, BIAS) ? lnr_operand_view(task->inputs[BIAS]) : lines.x;
     norm->arrange(task, &lines);
     if (lines.inner == 1) {
         lines.run *= lines.steps;
@@ -159,10 +152,11 @@ static lnr_status *run_lines(const lnr_task *task) {
     for (sizes.reading = is_split ? READ_CENTER : READ_ALL; sizes.reading <= last;
          sizes.reading++) {
         LNR_TRY(LNR_GPU_LAUNCH(task, &plan->launch, &sizes, task->inputs[X]->memory,
-                               lnr_operand_memory(input(task, SCALE)),
-                               lnr_operand_memory(input(task, BIAS)), task->outputs[Y]->memory,
-                               lnr_operand_memory(output(task, MEANS)),
-                               lnr_operand_memory(output(task, FACTORS)), task->scratch));
+                               lnr_operand_memory(lnr_gpu_input(task, SCALE)),
+                               lnr_operand_memory(lnr_gpu_input(task, BIAS)),
+                               task->outputs[Y]->memory,
+                               lnr_operand_memory(lnr_gpu_output(task, MEANS)),
+                               lnr_operand_memory(lnr_gpu_output(task, FACTORS)), task->scratch));
     }
     return NULL;
 }

@@ -26,7 +26,7 @@ static int kind_of(const lnr_task *task) {
 }
 
 static const lnr_operand *indices_of(const lnr_task *task) {
-    return task->output_count > 1 ? task->outputs[1] : NULL;
+    return lnr_gpu_output(task, 1);
 }
 
 static bool covers_image(const lnr_window *window) {

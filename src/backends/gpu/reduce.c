@@ -147,7 +147,7 @@ typedef struct cumulation {
 static lnr_status *resize_cumulate(lnr_task *task) {
     cumulation *plan = task->plan;
     lnr_view x = lnr_operand_view(task->inputs[0]);
-    const lnr_operand *given = task->input_count > 1 ? task->inputs[1] : NULL;
+    const lnr_operand *given = lnr_gpu_input(task, 1);
     int axis = lnr_axis(given ? lnr_load_int(given->dtype, given->host, 0)
                               : lnr_node_int(task->node, "axis"),
                         x.rank);

@@ -28,7 +28,6 @@
 #define TILE_PITCH (MEMBERS + 1)
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-#define ZEROS make_float4(0.0f, 0.0f, 0.0f, 0.0f)
 
 typedef struct total {
     float rows[ROWS];

@@ -31,7 +31,7 @@ KERNEL(merge_parts, ATTENTION_GROUP)
     states += (long)row * sizes.parts;
     sums += (long)row * sizes.parts * packs + pack;
     row_state all = merge_states(states, sizes.parts);
-    float4 sum = make_float4(0.0f, 0.0f, 0.0f, 0.0f);
+    float4 sum = ZEROS;
     for (int part = 0; part < sizes.parts; part++) {
         float4 own = sums[part * packs];
         sum += weigh(weight_of(states[part].largest, all.largest), own);

@@ -5,6 +5,7 @@
 
 #include "attention.h"
 #include "other_real.cl"
+#include "quad.cl"
 
 typedef struct row_place {
     int q, mask;    // Where its elements start.
@@ -53,7 +54,7 @@ FUNCTION float add_bias(row_place place, int key, float score, float bias) {
 
 // And so does its value.
 FUNCTION float4 weigh(float weight, float4 values) {
-    return weight == 0.0f ? make_float4(0.0f, 0.0f, 0.0f, 0.0f) : values * weight;
+    return weight == 0.0f ? ZEROS : values * weight;
 }
 
 FUNCTION float weight_of(float score, float largest) {
@@ -78,14 +79,8 @@ FUNCTION int packs_in_row(attention_sizes sizes) {
 
 FUNCTION void store_columns(attention_sizes sizes, GLOBAL real *y, int row, int column,
                             float4 values) {
-    int at = row * sizes.value_depth + column, left = sizes.value_depth - column;
-    if ((sizes.value_depth & 3) == 0) {
-        store4(y, at, values);
-        return;
-    }
-    for (int i = 0; i < min(left, 4); i++) {
-        store(y, at + i, i == 0 ? values.x : i == 1 ? values.y : i == 2 ? values.z : values.w);
-    }
+    int depth = sizes.value_depth;
+    write_quad(y + (row * depth + column), depth - column, (depth & 3) == 0, values);
 }
 
 #endif

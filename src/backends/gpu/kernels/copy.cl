@@ -50,7 +50,7 @@ KERNEL(copy_transposed, MOVE_GROUP)(BUFFER(to), BUFFER(from), transpose_sizes si
         if (row < rows && column < columns) {
             int at =
                 (top + row) * sizes.down.strides[1] + (left + column) * sizes.across.strides[1];
-            tile[row][column] = load_word(from, source + at, sizes.width);
+            tile[row][column] = load_bits(from, source + at, sizes.width);
         }
     }
     BARRIER();
@@ -60,7 +60,7 @@ KERNEL(copy_transposed, MOVE_GROUP)(BUFFER(to), BUFFER(from), transpose_sizes si
         if (row < rows && column < columns) {
             int at =
                 (top + row) * sizes.down.strides[0] + (left + column) * sizes.across.strides[0];
-            store_word(to, target + at, sizes.width, tile[row][column]);
+            store_bits(to, target + at, sizes.width, tile[row][column]);
         }
     }
 }

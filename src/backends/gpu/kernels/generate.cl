@@ -23,7 +23,7 @@ KERNEL(range, MOVE_GROUP)(BUFFER(y), range_sizes sizes) {
     }
     if (sizes.is_float) {
         float value = fma((float)i, as_float(sizes.delta[0]), as_float(sizes.start[0]));
-        store_word(y, i, sizes.width, sizes.width == 2 ? float_to_half(value) : as_uint(value));
+        store_bits(y, i, sizes.width, sizes.width == 2 ? float_to_half(value) : as_uint(value));
     } else {
         ulong value = join_halves(sizes.start) + (ulong)i * join_halves(sizes.delta);
         store_unit(y, i, sizes.width, unit_of((uint)value, (uint)(value >> 32)));

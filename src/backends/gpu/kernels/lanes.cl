@@ -2,6 +2,7 @@
 //
 // Every index into an array is a constant once the loops are unrolled, so the arrays are registers.
 
+#include "bits.cl"
 #include "words.cl"
 
 #define CHAIN_KERNEL(name)                                                                         \
@@ -48,16 +49,7 @@ FUNCTION int find_row(const chain_layout *layout, int rank, int input, uint row)
 // Reading -----------------------------------------------------------------------------------------
 
 FUNCTION word read_one(const GLOBAL char *x, int size, int index) {
-    switch (size) {
-    case 1:
-        return ((const GLOBAL uchar *)x)[index];
-    case 2:
-        return ((const GLOBAL ushort *)x)[index];
-    case 4:
-        return ((const GLOBAL uint *)x)[index];
-    default:
-        return ((const GLOBAL word *)x)[index];
-    }
+    return size == 8 ? ((const GLOBAL word *)x)[index] : load_bits(x, index, size);
 }
 
 FUNCTION lanes read_packed(const GLOBAL char *x, int size) {
@@ -123,18 +115,10 @@ FUNCTION lanes read_lanes(const GLOBAL char *x, int type, int row, int stride, b
 // Writing -----------------------------------------------------------------------------------------
 
 FUNCTION void write_one(GLOBAL char *y, int size, int index, word bits) {
-    switch (size) {
-    case 1:
-        ((GLOBAL uchar *)y)[index] = (uchar)bits;
-        break;
-    case 2:
-        ((GLOBAL ushort *)y)[index] = (ushort)bits;
-        break;
-    case 4:
-        ((GLOBAL uint *)y)[index] = (uint)bits;
-        break;
-    default:
+    if (size == 8) {
         ((GLOBAL word *)y)[index] = bits;
+    } else {
+        store_bits(y, index, size, (uint)bits);
     }
 }
 

@@ -1,6 +1,7 @@
 // Loads and stores units. Their width is an argument and not a variant: all work-items branch
 // alike, which costs nothing beside the access, and one program serves every type.
 
+#include "bits.cl"
 #include "divisor.cl"
 #include "units.h"
 
@@ -21,23 +22,6 @@ FUNCTION unit unit_of_words(const uint *words) {
     return value;
 }
 
-// A word is a unit of up to four bytes.
-FUNCTION uint load_word(const GLOBAL char *array, int index, int width) {
-    return width == 4   ? ((const GLOBAL uint *)array)[index]
-           : width == 2 ? ((const GLOBAL ushort *)array)[index]
-                        : ((const GLOBAL uchar *)array)[index];
-}
-
-FUNCTION void store_word(GLOBAL char *array, int index, int width, uint word) {
-    if (width == 4) {
-        ((GLOBAL uint *)array)[index] = word;
-    } else if (width == 2) {
-        ((GLOBAL ushort *)array)[index] = (ushort)word;
-    } else {
-        ((GLOBAL uchar *)array)[index] = (uchar)word;
-    }
-}
-
 FUNCTION unit load_unit(const GLOBAL char *array, int index, int width) {
     if (width == 16) {
         return ((const GLOBAL uint4 *)array)[index];
@@ -46,7 +30,7 @@ FUNCTION unit load_unit(const GLOBAL char *array, int index, int width) {
         uint2 pair = ((const GLOBAL uint2 *)array)[index];
         return unit_of(pair.x, pair.y);
     }
-    uint word = load_word(array, index, width);
+    uint word = load_bits(array, index, width);
     return unit_of(word, word);
 }
 
@@ -56,7 +40,7 @@ FUNCTION void store_unit(GLOBAL char *array, int index, int width, unit value) {
     } else if (width == 8) {
         ((GLOBAL ulong *)array)[index] = (ulong)value.y << 32 | value.x;
     } else {
-        store_word(array, index, width, value.x);
+        store_bits(array, index, width, value.x);
     }
 }
 
