@@ -152,6 +152,7 @@ static const char *ask(lnr_target *target, const lnr_device_kernel *kernel, cons
     lnr_arena arena = {0};
     lnr_job *job = lnr_job_create(&arena, target, kernel, node);
     const char *refusal = job ? kernel->refuse(&job->task) : "the host ran out of memory";
+    node->graph->arena.exhausted |= !job;
     lnr_arena_release(&arena);
     return refusal;
 }

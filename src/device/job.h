@@ -28,7 +28,8 @@ extern const lnr_engine lnr_the_engine;
 // One of all the kernels in a plug-in's families, or NULL past the last.
 const lnr_device_kernel *lnr_plugin_kernel(const lnr_plugin *plugin, size_t index);
 
-// Gives the kernel that takes an inferred node, or NULL and a literal that says why none does.
+// Gives the kernel that takes an inferred node, or NULL and a literal that says why none does. If
+// memory runs out, the graph's status says so, lest that pass for a reason to fall back.
 const lnr_device_kernel *lnr_job_find_kernel(lnr_target *target, const lnr_node *node,
                                              const char **refusal);
 

@@ -188,6 +188,7 @@ lnr_status *lnr_offload_choose(lnr_program *program, lnr_step *step) {
     }
     const char *refusal;
     if (!(step->device_kernel = lnr_job_find_kernel(program->target, node, &refusal))) {
+        LNR_TRY(lnr_graph_status(node->graph));
         return lnr_fail(LNR_DEVICE_FAILED, "%s took it, and then refused it: %s",
                         program->target->device->name, refusal);
     }
