@@ -94,7 +94,7 @@ format: .venv/lint.ready ## Format the C and Python sources
 docs: .venv/test.ready build ## Write docs/operators.md from the operator table
 	LANNER_BUILD=build/release $(BIN)/python -m tests.docs.operators_page
 
-bench: .venv/bench.ready build ## Race Lanner against ONNX Runtime [ARGS=--help]
+bench: .venv/bench.ready build ## Race Lanner against ONNX Runtime and OpenVINO [ARGS=--help]
 	PYTHONPATH="$(CURDIR)/build/release/python" $(BIN)/python -m bench $(ARGS)
 
 clean: ## Remove what was built, but keep .venv

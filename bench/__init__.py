@@ -1,7 +1,14 @@
 """Races Lanner against other engines on real models: `python -m bench --help`."""
 
 import os
+import sys
 
 # Set here because the libraries read these on import, and every child process inherits them.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# Importing OpenVINO imports its converter, which reports the import to Google Analytics. The race
+# needs neither module, and OpenVINO carries on without them. None here makes an import fail.
+for _module in ("openvino.tools.ovc", "openvino_telemetry"):
+    sys.modules[_module] = None  # type: ignore[assignment]

@@ -4,6 +4,7 @@ An engine's module is imported only by the process that runs it, so that each pr
 memory counts one engine.
 """
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,43 @@ class _InferenceSession:
         return dict(zip(self._output_names, self._session.run(None, feeds), strict=True))
 
 
+class _OpenVinoSession:
+    """OpenVINO at its best in float32, copying neither inputs nor outputs.
+
+    A request overwrites its outputs when it next runs. Two take turns, so that the outputs of one
+    call can be the inputs of the next.
+    """
+
+    def __init__(self, module: ModuleType, path: Path, threads: int, optimise: bool) -> None:
+        if not optimise:
+            raise ValueError("its optimisations cannot be turned off")
+        settings = {
+            "INFERENCE_PRECISION_HINT": "f32",  # Or it takes bfloat16 where the CPU has it.
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+        }
+        core = module.Core()
+        self._model = core.compile_model(str(path), "CPU", settings)
+        if self._model.get_property("INFERENCE_NUM_THREADS") < threads:
+            # The latency hint stops at one thread for each physical core.
+            settings["ENABLE_HYPER_THREADING"] = True
+            self._model = core.compile_model(str(path), "CPU", settings)
+        self._requests = itertools.cycle([self._model.create_infer_request() for _ in range(2)])
+        self._output_names = [output.any_name for output in self._model.outputs]
+
+    def input_shapes(self) -> Mapping[str, list[Any]]:
+        return {
+            port.any_name: [
+                size.get_length() if size.is_static else None for size in port.partial_shape
+            ]
+            for port in self._model.inputs
+        }
+
+    def run(self, feeds: Tensors) -> Tensors:
+        outputs = next(self._requests).infer(feeds, share_inputs=True, share_outputs=True)
+        return dict(zip(self._output_names, outputs.to_tuple(), strict=True))
+
+
 @dataclass(frozen=True)
 class Engine:
     title: str
@@ -55,4 +93,5 @@ class Engine:
 ENGINES = {
     "lanner": Engine("Lanner", "lanner", _InferenceSession),
     "onnxruntime": Engine("ONNX Runtime", "onnxruntime", _InferenceSession),
+    "openvino": Engine("OpenVINO", "openvino", _OpenVinoSession),
 }

@@ -20,6 +20,11 @@ def _proc_field(path: str, name: str) -> str | None:
     return None
 
 
+def widest_vectors() -> str:
+    flags = (_proc_field("/proc/cpuinfo", "flags") or "").split()
+    return "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else "no AVX2"
+
+
 def cpu_name() -> str:
     if platform.system() == "Darwin":
         command = ["sysctl", "-n", "machdep.cpu.brand_string"]
@@ -29,8 +34,7 @@ def cpu_name() -> str:
     family = _proc_field("/proc/cpuinfo", "cpu family")
     if family is None:
         return name
-    flags = (_proc_field("/proc/cpuinfo", "flags") or "").split()
-    vectors = "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else "no AVX2"
+    vectors = widest_vectors()
     return f"{name} (family {family}, model {_proc_field('/proc/cpuinfo', 'model')}, {vectors})"
 
 

@@ -1,7 +1,7 @@
 """Lists the sizes of the matrix products in the benchmark's models.
 
-They are read from `lanner profile` on the core table's rows and on the wide table's Whisper and
-ViT. A convolution counts as the product of its output's pixels, its taps times its input channels,
+They are read from `lanner profile` on image and language models, among them Whisper and ViT.
+A convolution counts as the product of its output's pixels, its taps times its input channels,
 and its output channels. Attention and depthwise convolutions are not products on a device. A size
 that several models have is listed once.
 """

@@ -19,7 +19,7 @@ from bench.lane import Lane
 from bench.models import seeded_marker
 from bench.processes import BenchError
 from bench.results import Measurement, Result
-from bench.rows import Row
+from bench.rows import LOADING_ROWS, Row
 
 # Long enough to dwarf waking a process and refilling its caches, short enough to follow drift.
 _TURN_SECONDS = 0.15
@@ -57,40 +57,43 @@ def engine_version(engine: str) -> str:
         return lane.import_engine()
 
 
+@dataclass
+class _Entrant:
+    """An engine that has loaded the model and taken the opening steps."""
+
+    lane: Lane
+    measurement: Measurement
+    outputs: list[Tensors]
+    step_seconds: float
+
+
 def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int | None) -> Result:
     """Races the first engine against the rest, with the second as the reference for outputs.
 
-    An engine that fails or disagrees gives a result with a `problem`, so other rows still run.
+    If one of those two fails or they disagree, the result has a `problem`, and other rows still
+    run. A further peer that cannot run the model, or gives other outputs, is only withdrawn.
     """
     result = Result(
         row.name, row.title, threads, seeded=seeded_marker(path).exists(), table=row.table
     )
-    measurements = [Measurement(engine) for engine in engines]
     _read_into_page_cache(path)
+    lone_loads = {}
+    if row.name in LOADING_ROWS:
+        lone_loads = {engine: _time_lone_load(engine, row, path, threads) for engine in engines}
     with contextlib.ExitStack() as stack:
         try:
-            for measurement in measurements:
-                measurement.load_seconds = _time_lone_load(measurement.engine, row, path, threads)
-
-            lanes = []
-            first_outputs = []
-            for measurement in measurements:
-                lane = stack.enter_context(contextlib.closing(Lane(measurement.engine)))
-                measurement.bare_bytes = lane.peak_bytes()
-                lane.import_engine()
-                load_seconds, outputs = lane.load(path, threads, row.workload)
-                measurement.load_seconds = min(measurement.load_seconds, load_seconds)
-                lanes.append(lane)
-                first_outputs.append(outputs)
-
-            step_seconds = _check_outputs(row, path, lanes, first_outputs, result)
+            entrants = _admit(stack, row, path, engines, result)
+            slowest = max(entrant.step_seconds for entrant in entrants)
             steps_per_run = row.workload.steps_per_run
-            schedule = plan_schedule(step_seconds, steps_per_run, row.table.row_seconds, rounds)
-            timings = time_rounds(lanes, schedule)
-            for lane, measurement, seconds in zip(lanes, measurements, timings, strict=True):
+            schedule = plan_schedule(slowest, steps_per_run, row.table.row_seconds, rounds)
+            timings = time_rounds([entrant.lane for entrant in entrants], schedule)
+            for entrant, seconds in zip(entrants, timings, strict=True):
+                measurement = entrant.measurement
                 measurement.round_seconds = seconds
-                measurement.peak_bytes = lane.peak_bytes()
-            result.measurements = measurements
+                measurement.peak_bytes = entrant.lane.peak_bytes()
+                lone_load = lone_loads.get(measurement.engine, math.inf)
+                measurement.load_seconds = min(measurement.load_seconds, lone_load)
+            result.measurements = [entrant.measurement for entrant in entrants]
         except BenchError as error:
             result.problem = str(error)
     return result
@@ -123,29 +126,55 @@ def _time_lone_load(engine: str, row: Row, path: Path, threads: int) -> float:
     take up to twice as long, which would favour whichever engine is named first.
     """
     with contextlib.closing(Lane(engine)) as lane:
-        lane.import_engine()
-        return lane.load(path, threads, row.workload)[0]
+        try:
+            lane.import_engine()
+            return lane.load(path, threads, row.workload)[0]
+        except BenchError:
+            return math.inf  # The race's own load will say why.
 
 
-def _check_outputs(
-    row: Row, path: Path, lanes: Sequence[Lane], first_outputs: Sequence[Tensors], result: Result
-) -> float:
-    """Compares the opening steps into `result`; returns the slowest engine's time for a step."""
-    calls = [first_outputs]
-    slowest = []
-    for _ in range(1, row.workload.checked_steps):
-        seconds, outputs = zip(*(lane.step() for lane in lanes), strict=True)
-        slowest.append(max(seconds))
-        calls.append(outputs)
+def _admit(
+    stack: contextlib.ExitStack, row: Row, path: Path, engines: Sequence[str], result: Result
+) -> list[_Entrant]:
+    """Starts the engines and checks their outputs into `result`; returns those that race."""
 
-    wider = result.seeded and not row.table.calibrated
-    _compare(row, lanes, calls, SEEDED_TOLERANCE if wider else TRAINED_TOLERANCE, result)
-    # Calibrating costs a load and never narrows the bound, so it waits until it can matter.
-    if row.table.calibrated and result.problem and result.error is not None:
-        expected = [outputs[1] for outputs in calls]
-        tolerance = _calibrate(row, path, lanes[1].engine, result.threads, expected)
-        _compare(row, lanes, calls, tolerance, result)
-    return float(statistics.median(slowest))
+    def enter(engine: str) -> _Entrant:
+        lane = stack.enter_context(contextlib.closing(Lane(engine)))
+        return _open(lane, row, path, result.threads)
+
+    contender, reference = entrants = [enter(engine) for engine in engines[:2]]
+
+    def check(entrant: _Entrant) -> tuple[float | None, str | None]:
+        wider = result.seeded and not row.table.calibrated
+        tolerance = SEEDED_TOLERANCE if wider else TRAINED_TOLERANCE
+        error, problem = _compare(row, entrant, reference, tolerance)
+        # Calibrating costs a load and never narrows the bound, so it waits until it can matter.
+        if row.table.calibrated and problem and error is not None:
+            tolerance = _calibrate(row, path, engines[1], result.threads, reference.outputs)
+            return _compare(row, entrant, reference, tolerance)
+        return error, problem
+
+    result.error, result.problem = check(contender)
+    for engine in engines[2:]:
+        try:
+            peer = enter(engine)
+            _, problem = check(peer)
+        except BenchError as error:
+            problem = str(error)
+        if problem:
+            result.withdrawn[engine] = problem
+        else:
+            entrants.append(peer)
+    return entrants
+
+
+def _open(lane: Lane, row: Row, path: Path, threads: int) -> _Entrant:
+    measurement = Measurement(lane.engine, bare_bytes=lane.peak_bytes())
+    lane.import_engine()
+    measurement.load_seconds, first = lane.load(path, threads, row.workload)
+    steps = [lane.step() for _ in range(1, row.workload.checked_steps)]
+    seconds, later = zip(*steps, strict=True)
+    return _Entrant(lane, measurement, [first, *later], statistics.median(seconds))
 
 
 def _calibrate(
@@ -162,26 +191,20 @@ def _calibrate(
 
 
 def _compare(
-    row: Row,
-    lanes: Sequence[Lane],
-    calls: Sequence[Sequence[Tensors]],
-    tolerance: float,
-    result: Result,
-) -> None:
-    """Stops at the first problem: once a token differs, so does all that follows it."""
-    result.error, result.problem = 0.0, None
-    reference = ENGINES[lanes[1].engine].title
-    for step, outputs in enumerate(calls, start=1):
-        for index in (0, *range(2, len(lanes))):
-            title = ENGINES[lanes[index].engine].title
-            prefix = f"{title} disagrees with {reference} on call {step}"
-            try:
-                error = row.compare(outputs[index], outputs[1])
-            except MismatchError as mismatch:
-                result.error, result.problem = None, f"{prefix}: {mismatch}"
-                return
-            result.error = max(result.error, error)
-            if error > tolerance:
-                excess = f"by {error:.1e} of the largest output, over {tolerance:.1e}"
-                result.problem = f"{prefix} {excess}"
-                return
+    row: Row, entrant: _Entrant, reference: _Entrant, tolerance: float
+) -> tuple[float | None, str | None]:
+    """Returns the worst error, if there is one to measure, and the problem, if any.
+
+    It stops at the first problem: once a token differs, so does all that follows it.
+    """
+    ours, theirs = (ENGINES[each.lane.engine].title for each in (entrant, reference))
+    worst = 0.0
+    for step, outputs in enumerate(zip(entrant.outputs, reference.outputs, strict=True), start=1):
+        prefix = f"{ours} disagrees with {theirs} on call {step}"
+        try:
+            worst = max(worst, row.compare(*outputs))
+        except MismatchError as mismatch:
+            return None, f"{prefix}: {mismatch}"
+        if worst > tolerance:
+            return worst, f"{prefix} by {worst:.1e} of the largest output, over {tolerance:.1e}"
+    return worst, None

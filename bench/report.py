@@ -1,13 +1,17 @@
-"""Writes the results of a race as Markdown tables or as JSON."""
+"""Writes the results of a race as Markdown tables, as a chart or as JSON."""
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from bench import chart, floors
 from bench.engines import ENGINES
-from bench.results import Result, geometric_mean
-from bench.rows import Table
+from bench.results import Measurement, Result, geometric_mean
+from bench.rows import CORE, Table
+
+_LONGEST_REASON = 160  # An engine may refuse a model with pages of text.
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,10 @@ class Report:
     engines: Sequence[str]
     versions: Mapping[str, str]
     results: Sequence[Result]
+    avx2: bool = False  # Whether Lanner and OpenVINO had AVX2 and nothing wider.
+
+    def measures(self) -> list[floors.Measure]:
+        return floors.measures(self.results, self.avx2)
 
     def tables(self) -> dict[Table, list[Result]]:
         tables: dict[Table, list[Result]] = {}
@@ -35,25 +43,34 @@ def to_json(report: Report) -> str:
     document["geometric_means"] = {
         table.name: geometric_mean(results) for table, results in report.tables().items()
     }
+    document["measures"] = [
+        dataclasses.asdict(measure) | {"met": measure.met} for measure in report.measures()
+    ]
     return json.dumps(document, indent=2)
+
+
+def to_chart(report: Report) -> str:
+    peers = [ENGINES[engine].title for engine in report.engines[1:]]
+    return chart.to_svg(report.tables()[CORE], peers, _setting(report))
 
 
 def to_markdown(report: Report) -> str:
     titles = [ENGINES[engine].title for engine in report.engines]
     header = ["Model", "Threads", *(f"{title}, ms" for title in titles)]
-    header += ["Ratio", "Load, ms", "Peak, MiB", "Error"]
+    header += ["Ratio", "Load, ms", "Memory, MiB", "Error"]
     parts = []
     for table, results in report.tables().items():
-        rows = [_cells(result, len(titles)) for result in results]
+        rows = [_cells(result, report.engines) for result in results]
         parts += [f"## {table.title}", markdown_table(header, rows), _summary(results)]
+        parts.append(_withdrawals(results))
+    if measures := report.measures():
+        rows = [_measure_cells(measure) for measure in measures]
+        parts += ["## Floors", markdown_table(["Measure", "Found", "Floor", "Met"], rows)]
 
     peer = titles[1] if len(titles) == 2 else "the fastest peer"
-    versions = ", ".join(
-        f"{ENGINES[engine].title} {version}" for engine, version in report.versions.items()
-    )
     legend = (
         f"Ratio is the time of {peer} over that of {titles[0]}, as the median over the rounds. "
-        f"Load (to the first result) and peak resident memory are {' / '.join(titles)}. "
+        f"Load (to the first result) and peak memory added are {' / '.join(titles)}. "
         "Error is relative to the largest output."
     )
     problems = "\n".join(
@@ -61,7 +78,7 @@ def to_markdown(report: Report) -> str:
         for result in report.results
         if result.failure
     )
-    parts += [f"{report.cpu}; {versions}.", legend, problems]
+    parts += [_setting(report), legend, problems]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -82,17 +99,49 @@ def _summary(results: Sequence[Result]) -> str:
     )
 
 
-def _cells(result: Result, engine_count: int) -> list[str]:
+def _setting(report: Report) -> str:
+    versions = ", ".join(
+        # OpenVINO's version goes on to name its build and its branch.
+        f"{ENGINES[engine].title} {version.partition('-')[0]}"
+        for engine, version in report.versions.items()
+    )
+    return f"{report.cpu}; {versions}."
+
+
+def _withdrawals(results: Sequence[Result]) -> str:
+    lines = {}
+    for result in results:
+        for engine, reason in result.withdrawn.items():
+            brief = textwrap.shorten(reason, _LONGEST_REASON, placeholder="…")
+            lines[result.row, engine] = (
+                f"- {result.title} raced without {ENGINES[engine].title}: {brief}"
+            )
+    return "\n".join(lines.values())
+
+
+def _measure_cells(measure: floors.Measure) -> list[str]:
+    floor = f"{'≤' if measure.less_is_better else '≥'} {measure.floor:.2f}×"
+    return [measure.title, f"{measure.value:.2f}×", floor, "yes" if measure.met else "NO"]
+
+
+def _cells(result: Result, engines: Sequence[str]) -> list[str]:
     cells = [result.title + (" (seeded)" if result.seeded else ""), str(result.threads)]
-    measurements = result.measurements
-    if not measurements:
-        return [*cells, *["-"] * (engine_count + 3), "FAILED"]
+    if not result.measurements:
+        return [*cells, *["-"] * (len(engines) + 3), "FAILED"]
+
+    def figures(describe: Callable[[Measurement], str]) -> list[str]:
+        raced = iter(result.measurements)
+        return [
+            "-" if place >= 2 and engine in result.withdrawn else describe(next(raced))
+            for place, engine in enumerate(engines)
+        ]
+
     return [
         *cells,
-        *(milliseconds(each.seconds) for each in measurements),
+        *figures(lambda each: milliseconds(each.seconds)),
         f"{result.ratio:.2f}×",
-        " / ".join(f"{each.load_seconds * 1e3:.0f}" for each in measurements),
-        " / ".join(f"{each.peak_bytes / 2**20:.0f}" for each in measurements),
+        " / ".join(figures(lambda each: f"{each.load_seconds * 1e3:.0f}")),
+        " / ".join(figures(lambda each: f"{each.added_bytes / 2**20:.0f}")),
         "FAILED" if result.problem else f"{result.error:.0e}" if result.error else "0",
     ]
 

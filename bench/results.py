@@ -13,13 +13,17 @@ class Measurement:
 
     engine: str
     round_seconds: list[float] = field(default_factory=list)  # The time of a run, in each round.
-    load_seconds: float = 0.0  # From opening the model to its first result; the better of two.
+    load_seconds: float = 0.0  # From opening the model to its first result.
     peak_bytes: int = 0
     bare_bytes: int = 0  # The part of the peak that is Python and NumPy, before the engine.
 
     @property
     def seconds(self) -> float:
         return statistics.median(self.round_seconds)
+
+    @property
+    def added_bytes(self) -> int:
+        return self.peak_bytes - self.bare_bytes
 
 
 @dataclass
@@ -34,6 +38,10 @@ class Result:
     error: float | None = None  # None if the outputs could not be compared.
     problem: str | None = None
     table: Table = CORE
+    withdrawn: dict[str, str] = field(default_factory=dict)  # Peers that did not race, and why.
+
+    def peer(self, engine: str) -> Measurement | None:
+        return next((each for each in self.measurements[1:] if each.engine == engine), None)
 
     @property
     def ratio(self) -> float | None:

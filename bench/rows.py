@@ -12,7 +12,7 @@ from bench.agreement import (
     vote_error,
 )
 from bench.processes import BenchError
-from bench.workloads import Generation, Images, Listening, Repeated, Sentences, Workload
+from bench.workloads import Generation, Images, Listening, NextToken, Repeated, Sentences, Workload
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,19 @@ class Table:
     name: str
     title: str
     row_seconds: float  # What each engine spends on a row, unless the fewest rounds take longer.
-    floor: float = 0.0  # A row with a lower ratio fails.
+    floor: float  # A row with a lower ratio fails.
+    mean_floor: float | None = None
     calibrated: bool = False  # Whether outputs are held to `agreement.calibrated_tolerance`.
 
 
-CORE = Table("core", "Image and language models", row_seconds=3.0)
-WIDE = Table("wide", "Speech, detection, OCR and tables", 1.0, floor=0.8, calibrated=True)
-TABLES = (CORE, WIDE)
+# The main table's rows must draw level, within the 0.05 by which an engine differs from itself.
+CORE = Table("core", "Main models", 2.0, floor=0.95, mean_floor=1.25)
+BATCH = Table("batch", "Batches and changing shapes", 2.0, floor=1.0)
+WIDE = Table("wide", "Other models", 1.0, floor=0.9, mean_floor=1.15, calibrated=True)
+TABLES = (CORE, BATCH, WIDE)
+
+# The rows on which the time to load and the peak of memory are judged.
+LOADING_ROWS = ("resnet50", "mobilenetv2", "minilm-128", "bert")
 
 
 @dataclass(frozen=True)
@@ -63,14 +69,42 @@ ROWS = (
     Row("resnet18", "ResNet-18", "resnet18", Images()),
     Row("resnet50", "ResNet-50", "resnet50", Images()),
     Row("mobilenetv2", "MobileNetV2", "mobilenetv2", Images()),
+    Row("mobilenetv3", "MobileNetV3-L", "mobilenetv3", Images()),
+    Row("efficientnet-b0", "EfficientNet-B0", "efficientnet-b0", Images()),
+    Row("convnext", "ConvNeXt-T", "convnext", Images()),
+    Row("vit", "ViT-B/16", "vit", Repeated(inputs.picture, 1, 224, 224)),
+    Row("minilm-16", "MiniLM, 16 tokens", "minilm", Sentences((16,))),
     Row("minilm-128", "MiniLM, 128 tokens", "minilm", Sentences((128,))),
-    Row("minilm-varying", "MiniLM, new length each call", "minilm", Sentences(_MANY_LENGTHS)),
-    Row("distilgpt2", "DistilGPT2, 64 tokens", "distilgpt2", Generation(_GPT2_PROMPT, 64)),
-    Row("smollm2", "SmolLM2-135M, 64 tokens", "smollm2", Generation(_SMOLLM2_PROMPT, 64)),
+    Row("minilm-512", "MiniLM, 512 tokens", "minilm", Sentences((512,), checked_steps=2)),
+    Row("bert", "BERT-base, 128 tokens", "bert", Sentences((128,), checked_steps=2)),
+    Row("smollm2-token", "SmolLM2-135M, token 257", "smollm2", NextToken(_SMOLLM2_PROMPT, 256)),
+    Row("magika", "Magika", "magika", Repeated(inputs.file_ends, 1)),
+    Row("silero", "Silero VAD, 32 ms", "silero", Listening(16000)),
+    Row(
+        "resnet50-batch",
+        "ResNet-50, batch 32",
+        "resnet50-batched",
+        Repeated(inputs.picture, 32, 224, 224),
+        table=BATCH,
+    ),
+    Row(
+        "minilm-batch",
+        "MiniLM, batch 32 of 128 tokens",
+        "minilm",
+        Sentences((128,), batch=32, checked_steps=2),
+        table=BATCH,
+    ),
+    Row(
+        "minilm-varying",
+        "MiniLM, new length each call",
+        "minilm",
+        Sentences(_MANY_LENGTHS),
+        table=BATCH,
+    ),
+    _wide("distilgpt2", "DistilGPT2, 64 tokens", Generation(_GPT2_PROMPT, 64)),
+    _wide("smollm2", "SmolLM2-135M, 64 tokens", Generation(_SMOLLM2_PROMPT, 64)),
     _wide("piper", "Piper, 40 phonemes", Repeated(inputs.piper_phonemes, 40), spectrogram_error),
     _wide("kokoro", "Kokoro, 12 phonemes", Repeated(inputs.kokoro_phonemes, 12), spectrogram_error),
-    _wide("magika", "Magika", Repeated(inputs.file_ends, 1)),
-    _wide("silero", "Silero VAD, 32 ms", Listening(16000)),
     _wide("silero-sequence", "Silero VAD, 10 s", Repeated(inputs.voice_windows, 312)),
     _wide("ocr-detect", "RapidOCR detection", Repeated(inputs.printed_page, 1, 736, 736)),
     _wide("ocr-orient", "RapidOCR orientation", Repeated(inputs.printed_page, 6, 48, 192)),
@@ -82,7 +116,7 @@ ROWS = (
         _wide("whisper-decoder", "Whisper-tiny decoder", Repeated(inputs.whisper_tokens, 1, 16))
     ),
     *_by_both_exporters(_wide("detr", "DETR", Repeated(inputs.picture, 1, 384, 512))),
-    *_by_both_exporters(_wide("vit", "ViT-B/16", Repeated(inputs.picture, 1, 224, 224))),
+    _wide("vit-dynamo", "ViT-B/16, dynamo", Repeated(inputs.picture, 1, 224, 224)),
     _wide("ssdlite", "SSDLite", Repeated(inputs.picture, 1, 480, 640), detection_error),
     _wide("minilm-optimised", "MiniLM, optimised", Sentences((128,))),
     _wide("forest", "Random forest, 1000 rows", Repeated(inputs.measurements, 1000), vote_error),
@@ -92,10 +126,16 @@ ROWS = (
 
 
 def select_rows(names: Sequence[str]) -> list[Row]:
-    """Returns the rows with these names, models or tables, in order; all, given no names."""
-    aliases = [(row, {row.name, row.model, row.table.name}) for row in ROWS]
+    """Returns the rows with these names, in order; all, given no names.
+
+    A name that no row has stands for every row of that model or table.
+    """
+    chosen = set()
     for name in names:
-        if not any(name in known for _, known in aliases):
+        rows = [row for row in ROWS if row.name == name]
+        rows = rows or [row for row in ROWS if name in (row.model, row.table.name)]
+        if not rows:
             choices = ", ".join(each.name for each in (*TABLES, *ROWS))
             raise BenchError(f"no table, row or model is named {name}: choose from {choices}")
-    return [row for row, known in aliases if not names or known.intersection(names)]
+        chosen.update(rows)
+    return [row for row in ROWS if not names or row in chosen]

@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 import lanner
 from bench.models import MODELS, ensure_model
 from bench.processes import BenchError, note
-from bench.rows import CORE, ROWS
 
 Sizes = Mapping[str, int]
+
+# The image and language models whose free sizes all have values below.
+_CHECKED_MODELS = ("resnet18", "resnet50", "mobilenetv2", "minilm", "distilgpt2", "smollm2")
 
 # The names are those that the benchmark's models give their inputs' sizes.
 _POINTS = [
@@ -160,11 +162,10 @@ def main() -> int:
         prog="python -m bench.shapes",
         description="Compare inferred shapes with runs. Image models get a free height and width.",
     )
-    core_models = list(dict.fromkeys(row.model for row in ROWS if row.table is CORE))
     parser.add_argument(
-        "models", nargs="*", metavar="MODEL", help=f"a path, or {', '.join(core_models)}"
+        "models", nargs="*", metavar="MODEL", help=f"a path, or {', '.join(_CHECKED_MODELS)}"
     )
-    names = parser.parse_args().models or core_models
+    names = parser.parse_args().models or _CHECKED_MODELS
     _print_row(
         "model", "values", "symbolic", "unknown", "wrong", "arithmetic", "kernels", "running"
     )

@@ -98,8 +98,8 @@ class Sentences:
 
     lengths: tuple[int, ...]
     batch: int = 1
+    checked_steps: int = 8
     steps_per_run = 1
-    checked_steps = 8
 
     def start(self) -> Step:
         generator = np.random.default_rng(0)
@@ -139,6 +139,29 @@ class Generation:
         return _Decoder(self).step
 
 
+@dataclass(frozen=True)
+class NextToken:
+    """One token after `past_length` others: the first step fills the cache that all steps read."""
+
+    text: tuple[int, ...]  # Repeated as often as it takes.
+    past_length: int
+    steps_per_run = 1
+    checked_steps = 3
+
+    def start(self) -> Step:
+        tokens = np.resize(np.array(self.text, dtype=np.int64), (1, self.past_length + 1))
+        past: Tensors = {}
+
+        def step(session: Session) -> Tensors:
+            if not past:
+                _, cache = _decode(session, tokens[:, :-1], _empty_cache(session))
+                # Copied, since an engine may reuse the memory of its outputs.
+                past.update({name: tensor.copy() for name, tensor in cache.items()})
+            return {"logits": _decode(session, tokens[:, -1:], past)[0]}
+
+        return step
+
+
 class _Decoder:
     """The state of one stream of generations: the tokens to feed next, and the cache."""
 
@@ -147,34 +170,36 @@ class _Decoder:
         self._steps = 0
         self._tokens: NDArray[Any] = np.empty((1, 0), dtype=np.int64)
         self._past: Tensors = {}
-        self._past_length = 0
 
     def step(self, session: Session) -> Tensors:
         if self._steps % self._generation.new_tokens == 0:
-            self._restart(session)
+            self._tokens = np.array([self._generation.prompt], dtype=np.int64)
+            self._past = _empty_cache(session)
         self._steps += 1
+        logits, self._past = _decode(session, self._tokens, self._past)
+        self._tokens = logits[:, -1:].argmax(axis=-1).astype(np.int64)
+        return {"logits": logits, "token": self._tokens}
 
-        length = self._past_length + self._tokens.shape[1]
-        outputs = session.run(
-            {
-                "input_ids": self._tokens,
-                "attention_mask": np.ones((1, length), dtype=np.int64),
-                "position_ids": np.arange(self._past_length, length, dtype=np.int64)[np.newaxis],
-                **self._past,
-            }
-        )
-        self._tokens = outputs["logits"][:, -1:].argmax(axis=-1).astype(np.int64)
-        self._past = {
-            name: outputs[name.replace("past_key_values", "present")] for name in self._past
-        }
-        self._past_length = length
-        return {"logits": outputs["logits"], "token": self._tokens}
 
-    def _restart(self, session: Session) -> None:
-        self._tokens = np.array([self._generation.prompt], dtype=np.int64)
-        self._past = {
-            name: np.zeros((1, shape[1], 0, shape[3]), dtype=np.float32)
-            for name, shape in session.input_shapes().items()
-            if name.startswith("past_key_values.")
+def _empty_cache(session: Session) -> Tensors:
+    return {
+        name: np.zeros((1, shape[1], 0, shape[3]), dtype=np.float32)
+        for name, shape in session.input_shapes().items()
+        if name.startswith("past_key_values.")
+    }
+
+
+def _decode(session: Session, tokens: NDArray[Any], past: Tensors) -> tuple[NDArray[Any], Tensors]:
+    """Returns the logits of tokens that follow those in the cache, and the longer cache."""
+    past_length = next(iter(past.values())).shape[2]
+    length = past_length + tokens.shape[1]
+    outputs = session.run(
+        {
+            "input_ids": tokens,
+            "attention_mask": np.ones((1, length), dtype=np.int64),
+            "position_ids": np.arange(past_length, length, dtype=np.int64)[np.newaxis],
+            **past,
         }
-        self._past_length = 0
+    )
+    cache = {name: outputs[name.replace("past_key_values", "present")] for name in past}
+    return outputs["logits"], cache

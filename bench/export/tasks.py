@@ -1,4 +1,4 @@
-"""Exports speech recognition, object detection and ViT, each as one call with named tensors."""
+"""Exports speech, image and text models with free sizes, each as one call with named tensors."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -72,6 +72,31 @@ def _vit(name: str) -> Task:
     )
 
 
+def _bert(name: str) -> Task:
+    model = transformers.BertModel.from_pretrained(name, dtype=torch.float32)
+    tokens = torch.randint(model.config.vocab_size, (2, 5))
+    axes = {0: "batch_size", 1: "sequence_length"}
+    return Task(
+        model,
+        lambda model, tokens, mask, types: model(tokens, attention_mask=mask, token_type_ids=types),
+        {
+            "input_ids": (tokens, axes),
+            "attention_mask": (torch.ones_like(tokens), axes),
+            "token_type_ids": (torch.zeros_like(tokens), axes),
+        },
+        ("last_hidden_state",),
+    )
+
+
+def _timm_batched(name: str) -> Task:
+    return Task(
+        vision.load_trained(name),
+        lambda model, images: {"logits": model(images)},
+        {"input": (torch.randn(2, 3, 224, 224), {0: "batch_size"})},
+        ("logits",),
+    )
+
+
 def _detector(name: str) -> Task:
     """One of torchvision's, from resizing the picture to suppressing overlapping boxes."""
     return Task(
@@ -88,6 +113,8 @@ TASKS = {
     "whisper-decoder": _whisper_decoder,
     "detr": _detr,
     "vit": _vit,
+    "bert": _bert,
+    "timm-batched": _timm_batched,
     "detector": _detector,
 }
 

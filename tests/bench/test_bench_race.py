@@ -14,17 +14,24 @@ from bench.rows import CORE, WIDE, Row
 from bench.workloads import Images
 
 ENGINES = ["lanner", "onnxruntime"]
+ALL_ENGINES = [*ENGINES, "openvino"]
 
 
 @pytest.fixture
 def run_race(tmp_path, monkeypatch):
-    """Races a contender that is twice as fast as its peer, and whose answers the test gives."""
+    """Races a contender that is twice as fast as its peer, and whose answers the test gives.
 
-    def run(answer, *, seeded=False, table=CORE, unoptimised=1.0):
+    Given the answers of a `third` engine, that races too, and is the fastest of all.
+    """
+
+    def run(answer, *, seeded=False, table=CORE, unoptimised=1.0, third=None):
+        answers = {"lanner": answer, "onnxruntime": lambda: 1.0, "openvino": third}
+        seconds = {"lanner": 0.01, "onnxruntime": 0.02, "openvino": 0.005}
+
         class ScriptedLane:
             def __init__(self, engine):
                 self.engine = engine
-                self.contends = engine == "lanner"
+                self.peaks = iter([30 * 2**20, 130 * 2**20])
 
             def import_engine(self):
                 return "1.0"
@@ -33,13 +40,13 @@ def run_race(tmp_path, monkeypatch):
                 return 0.5, {"y": np.array([1.0 if optimise else unoptimised])}
 
             def step(self):
-                return self.time_steps(1), {"y": np.array([answer() if self.contends else 1.0])}
+                return self.time_steps(1), {"y": np.array([answers[self.engine]()])}
 
             def time_steps(self, count):
-                return count * (0.01 if self.contends else 0.02)
+                return count * seconds[self.engine]
 
             def peak_bytes(self):
-                return 100 * 2**20
+                return next(self.peaks)
 
             def close(self):
                 pass
@@ -50,7 +57,7 @@ def run_race(tmp_path, monkeypatch):
         if seeded:
             seeded_marker(path).touch()
         row = Row("row", "Row", "model", Images(), table=table)
-        return race.race(row, path, ENGINES, 1, None)
+        return race.race(row, path, ALL_ENGINES if third else ENGINES, 1, None)
 
     return run
 
@@ -64,6 +71,28 @@ def test_a_race_is_reported(run_race):
     cells = [cell.strip() for cell in to_markdown(report).splitlines()[4].split("|")[1:-1]]
     assert cells == ["Row", "1", "10.0", "20.0", "2.00×", "500 / 500", "100 / 100", "2e-05"]
     assert json.loads(to_json(report))["geometric_means"] == {"core": pytest.approx(2)}
+
+
+def test_a_third_engine_counts_if_it_is_the_faster_peer(run_race):
+    result = run_race(lambda: 1.0, third=lambda: 1.0)
+    assert (result.ratio, result.withdrawn) == (pytest.approx(0.5), {})
+
+
+def refuse():
+    raise BenchError("OpenVINO raised RuntimeError: no such operator")
+
+
+@pytest.mark.parametrize(
+    ("third", "reason"), [(refuse, "no such operator"), (lambda: 1.1, "OpenVINO disagrees")]
+)
+def test_a_third_engine_that_fails_is_visibly_withdrawn(run_race, third, reason):
+    result = run_race(lambda: 1.0, third=third)
+    assert (result.ratio, result.failure) == (pytest.approx(2), None)
+    text = to_markdown(Report("Some CPU", ALL_ENGINES, {}, [result]))
+    cells = [cell.strip() for cell in text.splitlines()[4].split("|")[3:-1]]
+    assert cells == ["10.0", "20.0", "-", "2.00×", "500 / 500 / -", "100 / 100 / -", "0"]
+    assert "Row raced without OpenVINO" in text
+    assert reason in text
 
 
 def test_only_seeded_models_get_the_wider_tolerance(run_race):
@@ -83,10 +112,12 @@ def test_each_table_has_its_own_mean_and_floor():
         measurements = [Measurement("lanner", [1.0]), Measurement("onnxruntime", [ratio])]
         return Result("row", "Row", 1, False, measurements, error=0.0, table=table)
 
-    report = report_of(result(CORE, 0.5), result(WIDE, 0.5), result(WIDE, 8.0))
+    report = report_of(result(CORE, 0.97), result(WIDE, 0.5), result(WIDE, 8.0))
     assert [bool(each.failure) for each in report.results] == [False, True, False]
-    assert json.loads(to_json(report))["geometric_means"] == pytest.approx({"core": 0.5, "wide": 2})
-    assert to_markdown(report).count("0.50× is below the floor of 0.8×") == 1
+    assert json.loads(to_json(report))["geometric_means"] == pytest.approx(
+        {"core": 0.97, "wide": 2}
+    )
+    assert to_markdown(report).count("0.50× is below the floor of 0.9×") == 1
 
 
 def test_failed_rows_are_shown_but_earn_no_speed(run_race):

@@ -6,7 +6,7 @@ import pytest
 from bench.models import MODELS
 from bench.processes import BenchError
 from bench.rows import ROWS, select_rows
-from bench.workloads import Generation, Listening
+from bench.workloads import Generation, Listening, NextToken
 
 
 class CountingDecoder:
@@ -34,6 +34,16 @@ def test_generation_feeds_back_tokens_and_cache_then_starts_over():
     calls = session.calls
     assert [call["position_ids"].tolist() for call in calls] == [[[0, 1]], [[2]], [[3]], [[0, 1]]]
     assert [call["past_key_values.0.key"].shape[2] for call in calls] == [0, 2, 3, 0]
+
+
+def test_next_token_fills_the_cache_once_then_repeats_one_call():
+    session = CountingDecoder()
+    step = NextToken(text=(1, 2, 3), past_length=4).start()
+    assert [step(session)["logits"].argmax() for _ in range(2)] == [3, 3]
+    calls = session.calls
+    assert [call["input_ids"].tolist() for call in calls] == [[[1, 2, 3, 1]], [[2]], [[2]]]
+    assert [call["position_ids"].tolist() for call in calls[1:]] == [[[4]], [[4]]]
+    assert [call["past_key_values.0.key"].shape[2] for call in calls] == [0, 4, 4]
 
 
 def test_listening_carries_the_state_and_the_end_of_the_audio():
@@ -72,8 +82,11 @@ def test_rows_are_well_formed(row):
 
 def test_rows_are_selected_by_name_or_model():
     names = [row.name for row in select_rows(["minilm", "resnet18"])]
-    assert names == ["resnet18", "minilm-128", "minilm-varying"]
+    lengths = ["minilm-16", "minilm-128", "minilm-512"]
+    assert names == ["resnet18", *lengths, "minilm-batch", "minilm-varying"]
+    assert [row.name for row in select_rows(["smollm2"])] == ["smollm2"]
     assert select_rows([]) == list(ROWS)
-    assert select_rows(["core"]) + select_rows(["wide"]) == list(ROWS)
+    assert select_rows(["core"]) + select_rows(["batch"]) + select_rows(["wide"]) == list(ROWS)
+    assert len(select_rows(["core"])) == 14
     with pytest.raises(BenchError, match="no table, row or model is named resnet19"):
         select_rows(["resnet19"])

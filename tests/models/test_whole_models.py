@@ -11,7 +11,7 @@ from bench import inputs
 from bench.agreement import TRAINED_TOLERANCE, calibrated_tolerance, relative_error
 from bench.engines import ENGINES
 from bench.models import ensure_model
-from bench.rows import WIDE, select_rows
+from bench.rows import select_rows
 from bench.workloads import Listening, Repeated, Sentences
 
 # Small downloads that need no PyTorch, which CI therefore runs with the other slow tests.
@@ -41,6 +41,8 @@ OTHER_SIZES = {
     "pipeline": [Repeated(inputs.records, 1), Repeated(inputs.records, 37)],
 }
 
+DYNAMO = ("whisper-encoder-dynamo", "whisper-decoder-dynamo", "detr-dynamo", "vit-dynamo")
+
 
 def run(module, path, workload, optimise=True):
     """The outputs of the workload's opening calls in a new session."""
@@ -68,7 +70,7 @@ def marked(row):
     return pytest.param(row, id=row.name, marks=mark)
 
 
-@pytest.mark.parametrize("row", [marked(row) for row in select_rows([WIDE.name])])
+@pytest.mark.parametrize("row", [marked(row) for row in select_rows([*OTHER_SIZES, *DYNAMO])])
 def test_outputs_agree(row):
     others = OTHER_SIZES[row.name.removesuffix("-dynamo")]
     check(ensure_model(row.model), [row.workload, *others], row.compare)
@@ -77,7 +79,7 @@ def test_outputs_agree(row):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "row",
-    [row for row in select_rows([WIDE.name]) if row.name in ("piper", "silero", "pipeline")],
+    select_rows(["piper", "silero", "pipeline"]),
     ids=lambda row: row.name,
 )
 def test_a_simplified_model_gives_the_same_on_onnxruntime(row, tmp_path):

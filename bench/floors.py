@@ -1,0 +1,78 @@
+"""Works out the measures by which a race is judged, each beside the floor that it must reach.
+
+A mean is given only if all of its rows were raced, since its floor says nothing about a few.
+"""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bench.results import Measurement, Result, geometric_mean, median_ratio
+from bench.rows import CORE, LOADING_ROWS, TABLES, Table, select_rows
+
+_AVX2_FLOOR = 1.1
+_LOAD_FLOOR = 3.0
+_MEMORY_CEILING = 0.7
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    value: float
+    floor: float
+    less_is_better: bool = False
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.floor if self.less_is_better else self.value >= self.floor
+
+
+def measures(results: Sequence[Result], avx2: bool) -> list[Measure]:
+    """`avx2` says that Lanner and OpenVINO had AVX2 and nothing wider."""
+    passed = [result for result in results if result.ratio and not result.problem]
+    found = [measure for table in TABLES for measure in _of_table(table, passed)]
+
+    core = _whole(passed, [CORE.name])
+    if avx2 and (ratio := _against("openvino", core, median_ratio)):
+        found.append(Measure("Main models on AVX2, against OpenVINO: mean", ratio, _AVX2_FLOOR))
+
+    loading = _whole(passed, LOADING_ROWS)
+    if ratio := _against("onnxruntime", loading, _sooner):
+        title = "Load to first result, times sooner than ONNX Runtime"
+        found.append(Measure(title, ratio, _LOAD_FLOOR))
+    if ratio := _against("onnxruntime", loading, _share_of_memory):
+        title = "Peak memory added, over ONNX Runtime's"
+        found.append(Measure(title, ratio, _MEMORY_CEILING, less_is_better=True))
+    return found
+
+
+def _of_table(table: Table, passed: Sequence[Result]) -> Iterator[Measure]:
+    if table.mean_floor and (mean := geometric_mean(_whole(passed, [table.name]))):
+        yield Measure(f"{table.title}: mean", mean, table.mean_floor)
+    if ratios := [result.ratio for result in passed if result.table is table and result.ratio]:
+        yield Measure(f"{table.title}: worst row", min(ratios), table.floor)
+
+
+def _whole(results: Sequence[Result], names: Sequence[str]) -> list[Result]:
+    """Returns the results of the named rows or tables, or none if any of those rows is missing."""
+    wanted = {row.name for row in select_rows(names)}
+    found = [result for result in results if result.row in wanted]
+    return found if {result.row for result in found} == wanted else []
+
+
+def _against(
+    engine: str, results: Sequence[Result], compare: Callable[[Measurement, Measurement], float]
+) -> float | None:
+    """Returns the geometric mean of `compare(peer, contender)`, where that peer raced."""
+    ratios = [
+        compare(peer, result.measurements[0]) for result in results if (peer := result.peer(engine))
+    ]
+    return statistics.geometric_mean(ratios) if ratios else None
+
+
+def _sooner(peer: Measurement, contender: Measurement) -> float:
+    return peer.load_seconds / contender.load_seconds
+
+
+def _share_of_memory(peer: Measurement, contender: Measurement) -> float:
+    return contender.added_bytes / peer.added_bytes
