@@ -86,9 +86,16 @@ LNR_INLINE vf vf_log(vf x) {
     return vf_select(vf_equal(x, vf_zero()), vf_set(-INFINITY), result);
 }
 
+// 1 + e^-x, which divides whatever a sigmoid would multiply. It is infinite from x = -88.4 down.
+LNR_INLINE vf vf_sigmoid_divisor(vf x) {
+    vf rounded;
+    vf excess =
+        vf_exp_parts(vf_clamp(vf_xor(x, vf_set(-0.0F)), vf_set(-87.0F), vf_set(89.0F)), &rounded);
+    return vf_fma(vf_add(excess, vf_set(1)), vf_to_exponent(rounded), vf_set(1));
+}
+
 LNR_INLINE vf vf_sigmoid(vf x) {
-    vf small = vf_exp_negative(vf_or(x, vf_set(-0.0F)));
-    return vf_div(vf_select(vf_less(x, vf_zero()), small, vf_set(1)), vf_add(small, vf_set(1)));
+    return vf_div(vf_set(1), vf_sigmoid_divisor(x));
 }
 
 LNR_INLINE vf vf_tanh(vf x) {
@@ -126,7 +133,8 @@ LNR_INLINE vf vf_gelu(vf x) {
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 LNR_INLINE vf vf_gelu_tanh(vf x) {
     const float factor = 1.59576912F; // 2 * sqrt(2 / pi).
-    return vf_mul(x, vf_sigmoid(vf_mul(x, POLYNOMIAL(vf_mul(x, x), factor, factor * 0.044715F))));
+    return vf_div(
+        x, vf_sigmoid_divisor(vf_mul(x, POLYNOMIAL(vf_mul(x, x), factor, factor * 0.044715F))));
 }
 
 LNR_INLINE vf vf_softplus(vf x) {

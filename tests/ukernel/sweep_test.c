@@ -10,9 +10,11 @@ typedef struct sweep_case {
 // The padding may be so wide that a window misses the image.
 static sweep_case draw_case(const char *name, int channels) {
     const int rows = draw(0, 7) ? draw(1, 3) : 0, width = draw(1, 24);
-    const int kernel = draw(0, 1) ? 3 : draw(1, 5), stride = draw(0, 1) ? 1 : draw(2, 3);
+    const int kernel = draw(0, 2) ? 2 * draw(1, 3) + 1 : draw(1, 8);
+    const int stride = draw(0, 3) ? draw(1, 2) : 3;
     const int dilation = draw(0, 2) ? 1 : draw(2, 3), reach = (kernel - 1) * dilation + 1;
-    const int pad = draw(0, reach), padded = pad + width + draw(0, reach);
+    const int most = draw(0, 2) ? reach / 2 : reach;
+    const int pad = draw(0, most), padded = pad + width + draw(0, most);
     const int output_width = (int)lnr_max(padded - reach, 0) / stride + 1;
     begin_case("%s of %d x %d x %d to %d, kernel %d, stride %d, dilation %d, pad %d", name, rows,
                width, channels, output_width, kernel, stride, dilation, pad);
@@ -80,7 +82,7 @@ static void check_pool(lnr_binary_kind kind, int channels) {
 }
 
 static void test_depthwise(void) {
-    for (int trial = 0; trial < 600; trial++) {
+    for (int trial = 0; trial < 3000; trial++) {
         check_depthwise(1 + trial % longest());
     }
 }

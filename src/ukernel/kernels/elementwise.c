@@ -29,7 +29,7 @@ LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
         // Adding first makes the gate exactly zero at -3.
         return vf_mul(x, hard_sigmoid(vf_add(x, vf_set(3)), vf_set(1.0F / 6), vf_zero()));
     case LNR_UNARY_SWISH:
-        return vf_mul(x, vf_sigmoid(vf_mul(x, alpha)));
+        return vf_div(x, vf_sigmoid_divisor(vf_mul(x, alpha)));
     case LNR_UNARY_TANH:
         return vf_tanh(x);
     case LNR_UNARY_GELU:

@@ -4,7 +4,7 @@
 #include "ukernel/vector.h"
 
 // Neighbouring pixels that are computed together, to share weights and hide the latency.
-enum { PIXELS = 7 };
+enum { PIXELS = 7, WIDEST_SLIDE = 7 };
 
 typedef struct taps {
     int64_t begin, end;
@@ -53,7 +53,93 @@ LNR_INLINE void convolve(const lnr_sweep *sweep, const float *weights, const lnr
     });
 }
 
+// Adds one row of the image to the sums of neighbouring pixels, which share most of their inputs,
+// so each is loaded once. `x` is the first of `inside`, the columns under the windows that the
+// image has.
+LNR_INLINE void slide_row(vf sums[PIXELS], const float *x, const float *weights, int64_t channels,
+                          taps inside, int kernel, int stride) {
+    vf factors[WIDEST_SLIDE];
+    UNROLLED
+    for (int tap = 0; tap < kernel; tap++) {
+        factors[tap] = vf_load(weights + tap * channels);
+    }
+    UNROLLED
+    for (int column = 0; column < (PIXELS - 1) * stride + kernel; column++) {
+        if (column < kernel / 2 && column < inside.begin) {
+            continue;
+        }
+        if (column >= inside.end) {
+            break;
+        }
+        vf value = vf_load(x);
+        x += channels;
+        UNROLLED
+        for (int p = 0; p < PIXELS; p++) {
+            int tap = column - p * stride;
+            sums[p] = tap >= 0 && tap < kernel ? vf_fma(value, factors[tap], sums[p]) : sums[p];
+        }
+    }
+}
+
+// The last vector of channels overlaps the one before it.
+LNR_INLINE void slide(const lnr_sweep own, const float *weights, const lnr_finish ending,
+                      int kernel, int stride) {
+    const int64_t channels = own.channels;
+    for (int64_t at = 0; at < own.output_width; at += PIXELS) {
+        const int64_t start = at * stride - own.pad, pixels = own.output_width - at;
+        const taps inside = {lnr_max(-start, 0), own.width - start};
+        for (int64_t next = 0; next < channels; next += LANES) {
+            const int64_t channel = lnr_min(next, channels - LANES);
+            vf sums[PIXELS];
+            UNROLLED
+            for (int p = 0; p < PIXELS; p++) {
+                sums[p] = vf_zero();
+            }
+            const int64_t first = (start + inside.begin) * channels + channel;
+            for (int64_t row = 0; row < own.rows; row++) {
+                slide_row(sums, own.x + (row * own.row_stride + first),
+                          weights + row * kernel * channels + channel, channels, inside, kernel,
+                          stride);
+            }
+            const vf bias = ending.bias ? vf_load(ending.bias + channel) : vf_zero();
+            int64_t offset = at * channels + channel;
+            UNROLLED
+            for (int p = 0; p < PIXELS; p++, offset += channels) {
+                if (p == pixels) {
+                    break;
+                }
+                vf sum = vf_fma(sums[p], vf_set(ending.alpha), bias);
+                vf_store(own.y + offset, vf_clamp(sum, vf_set(ending.low), vf_set(ending.high)));
+            }
+        }
+    }
+}
+
+// Takes the usual windows, and returns whether this is one.
+static bool try_to_slide(const lnr_sweep *sweep, const float *weights, const lnr_finish *finish) {
+    if (sweep->dilation > 1 || sweep->channels < LANES || finish->residual ||
+        sweep->pad > sweep->kernel / 2 ||
+        (sweep->output_width - 1) * sweep->stride - sweep->pad >= sweep->width) {
+        return false;
+    }
+    bool is_usual = false;
+    UNROLLED
+    for (int kernel = 3; kernel <= WIDEST_SLIDE; kernel += 2) {
+        UNROLLED
+        for (int stride = 1; stride <= 2; stride++) {
+            if (sweep->kernel == kernel && sweep->stride == stride) {
+                slide(*sweep, weights, *finish, kernel, stride);
+                is_usual = true;
+            }
+        }
+    }
+    return is_usual;
+}
+
 void UKERNEL(depthwise)(const lnr_sweep *sweep, const float *weights, const lnr_finish *finish) {
+    if (try_to_slide(sweep, weights, finish)) {
+        return;
+    }
     for (int64_t at = 0; at < sweep->output_width;) {
         taps range = taps_inside(sweep, at);
         int64_t alike = 1; // The pixels from here on that have the same taps.
