@@ -100,6 +100,12 @@ static void set_no_fallback(arguments *given, const char *name, const char *valu
     add_setting(given, duplicate("fallback"), "forbid");
 }
 
+static void set_no_winograd(arguments *given, const char *name, const char *value) {
+    (void)name;
+    (void)value;
+    add_setting(given, duplicate("winograd"), "off");
+}
+
 static void set_device_option(arguments *given, const char *name, const char *value) {
     size_t length = strcspn(value, "=");
     if (!length || !value[length]) {
@@ -174,6 +180,8 @@ static const option options[] = {
      "cpu (default), or another that `lanner devices` lists"},
     {"--device-option", "KEY=VALUE", TAKES_DEVICE, set_device_option,
      "Give the device's back end a setting"},
+    {"--no-winograd", NULL, TAKES_TUNING, set_no_winograd,
+     "Take every convolution on the CPU directly"},
     {"--no-fallback", NULL, TAKES_TUNING, set_no_fallback,
      "Fail if the device leaves a node to the CPU"},
     {"--tune", NULL, TAKES_TUNING, set_session_option,

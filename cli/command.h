@@ -7,7 +7,7 @@
 
 // Groups of options. Every command takes --json and --help.
 enum {
-    TAKES_TUNING = 1 << 0,      // --threads, --no-fallback, --tune, --cache
+    TAKES_TUNING = 1 << 0,      // --threads, --tune, --cache and the like
     TAKES_INPUTS = 1 << 1,      // NAME=FILE, --dim, --seed
     TAKES_LISTS = 1 << 2,       // Several values in one --dim
     TAKES_RUNS = 1 << 3,        // --runs

@@ -225,6 +225,7 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 //   "fallback"    "allow" (the default), or "forbid" to make leaving it there an error. Arithmetic
 //                 on shapes and the steering of If, Loop and Scan always stay on the host.
 //   "optimize"    "all" (the default), "basic" (only remove and fold nodes) or "none".
+//   "winograd"    "on" (the default), or "off" for the CPU to take every convolution directly.
 //   "tune"        "on" times a device's algorithms for each new shape. The default is "off".
 //   "cache"       A file that keeps the winners and the device's compiled kernels.
 //   "algorithm"   One that every kernel of the device is to use if it can.

@@ -132,5 +132,6 @@ def engine_settings(options: SessionOptions) -> dict[str, str]:
         # ONNX Runtime takes a negative count as the default too.
         "threads": f"{max(options.intra_op_num_threads, 0):d}",
         "optimize": levels.get(options.graph_optimization_level, "all"),
+        "winograd": "off" if options._entries.get("lanner.disable_winograd") == "1" else "on",
         "fallback": "allow" if may_fall_back(options) else "forbid",
     }

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
-const lnr_options lnr_default_options = {.device = &lnr_cpu_device,
-                                         .optimization = LNR_OPTIMIZE_ALL};
+const lnr_options lnr_default_options = {
+    .device = &lnr_cpu_device, .uses_winograd = true, .optimization = LNR_OPTIMIZE_ALL};
 
 lnr_status *lnr_options_create(lnr_options **options) {
     LNR_REQUIRE(options);
@@ -49,9 +49,11 @@ static lnr_status *keep(lnr_options *options, const char *key, const char *value
 }
 
 lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *value) {
-    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, TUNE, TESTING };
-    static const char *const keys[] = {"threads", "device", "fallback",  "optimize",   "tune",
-                                       "testing", "cache",  "algorithm", "device.KEY", NULL};
+    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, WINOGRAD, TUNE, TESTING };
+    static const char *const keys[] = {"threads",   "device",     "fallback", "optimize",
+                                       "winograd",  "tune",       "testing",  "cache",
+                                       "algorithm", "device.KEY", NULL};
+    static const char *const switches[] = {"off", "on", NULL};
     LNR_REQUIRE(options);
     LNR_REQUIRE(key);
     LNR_REQUIRE(value);
@@ -73,9 +75,13 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
         LNR_TRY(choose(key, value, (const char *[]){"none", "basic", "all", NULL}, &choice));
         options->optimization = (lnr_optimization)choice;
         return NULL;
+    case WINOGRAD:
+        LNR_TRY(choose(key, value, switches, &choice));
+        options->uses_winograd = choice;
+        return NULL;
     case TUNE:
     case TESTING:
-        LNR_TRY(choose(key, value, (const char *[]){"off", "on", NULL}, &choice));
+        LNR_TRY(choose(key, value, switches, &choice));
         return keep(options, key, value);
     default:
         return keep(options, key, value);

@@ -35,7 +35,8 @@ static lnr_status *compile(lnr_session *session, const lnr_options *options) {
     session->isa = "none";
     session->operators = lnr_user_ops_hold(options->operators);
     if (is_tuned) {
-        LNR_TRY(lnr_cpu_backend_create(&session->graph->arena, &session->backend, &session->isa));
+        LNR_TRY(lnr_cpu_backend_create(&session->graph->arena, options->uses_winograd,
+                                       &session->backend, &session->isa));
         threads = options->threads ? options->threads : lnr_available_cpus();
     }
     snprintf(session->threads, sizeof session->threads, "%d", threads);

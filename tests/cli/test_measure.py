@@ -81,3 +81,10 @@ def test_profile_of_a_model_without_steps(shell):
     model = shell.model("(float[2] x) => (float[2] x) {}")
     assert shell.json("profile", model, "--runs", "1")["flops"] == 0
     assert "nan" not in shell.text("profile", model, "--runs", "1")
+
+
+def test_winograd_is_on_unless_turned_off(shell):
+    weights = np.ones((32, 32, 3, 3), np.float32)
+    model = shell.model("(float[1,32,34,34] x) => (y) { y = Conv(x, w) }", w=weights)
+    assert "conv winograd" in shell.text("profile", model, "--runs", "1")
+    assert "conv direct" in shell.text("profile", model, "--runs", "1", "--no-winograd")

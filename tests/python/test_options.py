@@ -197,3 +197,15 @@ def test_the_cpu_cannot_run_a_model_that_forbids_fallback(engine, errors, provid
 def test_a_missing_plug_in_is_named(engine, errors, tmp_path):
     with pytest.raises(errors.Fail, match=r"absent\.so"):
         engine.register_execution_provider_library("absent", str(tmp_path / "absent.so"))
+
+
+@pytest.mark.parametrize(("entry", "kernel"), [("0", "conv winograd 4x4"), ("1", "conv direct")])
+def test_winograd_can_be_turned_off(entry, kernel):
+    weights = np.ones((32, 32, 3, 3), np.float32)
+    model = support.build("(float[1,32,34,34] x) => (y) { y = Conv(x, w) }", w=weights)
+    options = lanner.SessionOptions()
+    options.add_session_config_entry("lanner.disable_winograd", entry)
+    session = lanner.InferenceSession(model.SerializeToString(), options)
+    x = np.ones((1, 32, 34, 34), np.float32)
+    assert kernel in [step["kernel"] for step in support.steps(session, {"x": x})]
+    support.assert_close(session.run(None, {"x": x})[0], np.full((1, 32, 32, 32), 288, np.float32))

@@ -31,11 +31,12 @@ extern const lnr_kernel lnr_cpu_category_kernels[];
 extern const lnr_kernel lnr_cpu_attention_kernels[];
 
 // The first kernel that takes a node gets it, so the general convolution follows the special ones.
+// Winograd's is the very first, so that a list without it is the rest of this one.
 // clang-format off
 static const lnr_kernel *const families[] = {
+    lnr_cpu_winograd_kernels,
     lnr_cpu_matmul_kernels,
     lnr_cpu_depthwise_kernels,
-    lnr_cpu_winograd_kernels,
     lnr_cpu_conv_kernels,
     lnr_cpu_conv_transpose_kernels,
     lnr_cpu_pool_kernels,
@@ -61,14 +62,14 @@ static const lnr_kernel *const families[] = {
 };
 // clang-format on
 
-lnr_status *lnr_cpu_backend_create(lnr_arena *arena, const lnr_backend **backend,
-                                   const char **isa) {
+lnr_status *lnr_cpu_backend_create(lnr_arena *arena, bool uses_winograd,
+                                   const lnr_backend **backend, const char **isa) {
     lnr_cpu *cpu = LNR_ARENA_NEW(arena, lnr_cpu, 1);
     if (!cpu) {
         return lnr_out_of_memory();
     }
     LNR_TRY(lnr_ukernels_choose(&cpu->ukernels));
-    cpu->backend = (lnr_backend){"cpu", families};
+    cpu->backend = (lnr_backend){"cpu", uses_winograd ? families : families + 1};
     cpu->cache_size = lnr_level2_cache_size();
     *backend = &cpu->backend;
     *isa = cpu->ukernels->isa;

@@ -6,7 +6,7 @@
 #include "backends/kernel.h"
 
 // Takes the best instruction set that the CPU has, or the one that LANNER_ISA names.
-LNR_MUST_USE lnr_status *lnr_cpu_backend_create(lnr_arena *arena, const lnr_backend **backend,
-                                                const char **isa);
+LNR_MUST_USE lnr_status *lnr_cpu_backend_create(lnr_arena *arena, bool uses_winograd,
+                                                const lnr_backend **backend, const char **isa);
 
 #endif
