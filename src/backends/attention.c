@@ -32,6 +32,7 @@ lnr_attention lnr_attention_of(const lnr_call *call) {
         .softcap = lnr_node_float(call->node, "softcap"),
         .behind = lnr_node_int(call->node, "behind"),
         .ahead = lnr_node_int(call->node, "ahead"),
+        .spelling = (lnr_attention_spelling)lnr_node_int(call->node, "spelling"),
         .has_mask = mask != NULL,
         .keys_with_mask = k->shape[2],
     };

@@ -12,6 +12,7 @@ typedef struct lnr_attention {
     int64_t group; // The heads that share a key head.
     double scale, softcap;
     int64_t behind, ahead;
+    lnr_attention_spelling spelling;
     bool has_mask;
     lnr_view mask;          // Broadcast to [batch, heads, queries, `keys_with_mask`].
     int64_t keys_with_mask; // All of them, unless a short mask hides the rest.

@@ -269,10 +269,10 @@ const lnr_op lnr_attention_ops[] = {
                               {"offsets", LNR_W, LNR_OMISSIBLE}, {"sinks", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}, {"scores", LNR_T, LNR_OMISSIBLE}),
         .types = {LNR_FLOATS, LNR_FLOATS, LNR_FLOATS | LNR_ONLY(LNR_BOOL), LNR_ONLY(LNR_INT64)},
-        .parameters =
-            LNR_PARAMETERS(LNR_MAYBE("scale", FLOAT), LNR_FLOAT("softcap", 0),
-                           LNR_INT("behind", LNR_NO_LIMIT), LNR_INT("ahead", LNR_NO_LIMIT),
-                           LNR_INT("pads_mask", 0), LNR_INT("stage", LNR_AFTER_PRODUCT)),
+        .parameters = LNR_PARAMETERS(
+            LNR_MAYBE("scale", FLOAT), LNR_FLOAT("softcap", 0), LNR_INT("behind", LNR_NO_LIMIT),
+            LNR_INT("ahead", LNR_NO_LIMIT), LNR_INT("pads_mask", 0),
+            LNR_INT("stage", LNR_AFTER_PRODUCT), LNR_INT("spelling", LNR_NOT_SPELLED)),
         .imply_rank = imply_own_rank,
         .infer = infer_own,
     },

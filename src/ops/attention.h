@@ -17,6 +17,9 @@
 //         The first query stands at key `offsets`: 0, one number, or one for each item.
 //
 //     `scores` is [batch, heads, queries, keys], as they are after `stage`.
+//
+//     Only on the host, a node may stand for the operators that `spelling` names. It then treats
+//     NaN and infinity as they do: a mask is only added, and no key is hidden.
 
 #ifndef LNR_OPS_ATTENTION_H
 #define LNR_OPS_ATTENTION_H
@@ -41,6 +44,12 @@ typedef enum lnr_attention_stage {
     LNR_AFTER_MASK,
     LNR_AFTER_SOFTMAX,
 } lnr_attention_stage;
+
+typedef enum lnr_attention_spelling {
+    LNR_NOT_SPELLED,
+    LNR_PLAIN_SOFTMAX,   // A query's weights are NaN unless its largest score is finite.
+    LNR_GUARDED_SOFTMAX, // They are zero instead.
+} lnr_attention_spelling;
 
 #define LNR_NO_LIMIT (-1)
 

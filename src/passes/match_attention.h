@@ -29,6 +29,7 @@ typedef struct lnr_spelled_attention {
     double scale;
     lnr_masking masks[LNR_MOST_MASKS]; // The last to be applied comes first.
     int mask_count;
+    const lnr_node *softmax;
     bool zeroes_nan;
 } lnr_spelled_attention;
 

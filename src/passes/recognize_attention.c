@@ -3,9 +3,9 @@
 //     y = MatMul(Softmax(MatMul(q, k) + mask), v)
 //         =>   y = Transpose(lanner.Attention(q, Transpose(k), v, mask))
 //
-// The CPU gains only without a mask, where the scores outgrow the cache. A device that takes the
-// node gains at nearly every length, and gets all the forms in match_attention.h. The answers are
-// the same as long as q, k and v are finite, also for a query that a mask hides every key from.
+// A device that takes the node gets all the forms in match_attention.h. Its answers are the same as
+// long as q, k and v are finite, also for a query that a mask hides every key from. The CPU gets
+// those whose masks are added, and its answers are the same for any numbers.
 
 #include <math.h>
 
@@ -16,11 +16,11 @@
 #include "passes/permutation.h"
 #include "passes/rewrites.h"
 
-// In one head, on the CPU. With fewer, two plain products are as quick.
-#define FEWEST_SCORES (1 << 18)
-
-// On a device. In deeper heads the products outweigh the passes over the scores that are saved.
+// In deeper heads the products outweigh the passes over the scores that are saved.
 #define MOST_DEPTH 128
+
+// In one head. So many outgrow the CPU's cache, which costs more than a deep head or a copy of K.
+#define MANY_SCORES (1 << 18)
 
 // In all heads. A library's float16 products have hardware of their own, which wins once there are
 // enough scores to hide its further launches, and until they take too much memory.
@@ -30,42 +30,6 @@
 static lnr_value *swap_with_next(lnr_editor *editor, lnr_node *before, lnr_value *value, int axis) {
     lnr_permutation order = lnr_permutation_moving(4, axis, axis + 1);
     return lnr_edit_transpose(editor, before, value, &order);
-}
-
-static lnr_node *start_attention(lnr_editor *editor, lnr_node *before, lnr_value *q, lnr_value *k,
-                                 lnr_value *v, double scale) {
-    lnr_node *fused = lnr_edit_start(editor, before, "lanner.Attention", q, k);
-    lnr_node_set_input(fused, LNR_ATTENTION_V, v);
-    lnr_node_set_float(fused, "scale", (float)scale);
-    return fused;
-}
-
-// For the CPU -------------------------------------------------------------------------------------
-
-static bool has_heads_of(const lnr_value *value, const lnr_value *q) {
-    const lnr_type *type = &value->type;
-    return type->rank == 4 && lnr_dim_equal(type->shape[0], q->type.shape[0]) &&
-           lnr_dim_equal(type->shape[1], q->type.shape[1]);
-}
-
-static void fuse_for_cpu(lnr_editor *editor, lnr_node *node) {
-    const lnr_node *softmax = lnr_match_inner(lnr_node_input(node, 0), "Softmax");
-    const lnr_node *product =
-        softmax ? lnr_match_inner(lnr_node_input(softmax, 0), "MatMul") : NULL;
-    // What a device would run as it is spelled must not become a node that it does not want.
-    if (!product || lnr_taker_takes(editor->taker, softmax)) {
-        return;
-    }
-    lnr_value *q = lnr_node_input(product, 0), *k = lnr_node_input(product, 1),
-              *v = lnr_node_input(node, 1);
-    if (q->type.rank != 4 || !has_heads_of(k, q) || !has_heads_of(v, q) ||
-        !lnr_dim_provably_at_most(lnr_dim_of(FEWEST_SCORES),
-                                  lnr_type_span(&product->outputs[0]->type, 2, 4))) {
-        return;
-    }
-    k = swap_with_next(editor, node, k, LNR_POSITION_AXIS);
-    lnr_value *y = lnr_edit_finish(editor, start_attention(editor, node, q, k, v, 1));
-    lnr_edit_replace(editor, node->outputs[0], swap_with_next(editor, node, y, LNR_HEAD_AXIS));
 }
 
 // Masks -------------------------------------------------------------------------------------------
@@ -111,7 +75,8 @@ static lnr_value *spoil_hidden_rows(lnr_editor *editor, lnr_node *before, lnr_va
                           lnr_edit_apply(editor, before, "Sub", largest, largest));
 }
 
-static void set_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_attention *found) {
+static void set_device_mask(lnr_editor *editor, lnr_node *fused,
+                            const lnr_spelled_attention *found) {
     lnr_value *mask = add_masks(editor, fused, found);
     if (!mask) {
         return;
@@ -129,7 +94,16 @@ static void set_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_atte
     }
 }
 
-// For a device ------------------------------------------------------------------------------------
+static void set_host_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_attention *found) {
+    lnr_node_set_int(fused, "spelling",
+                     found->zeroes_nan ? LNR_GUARDED_SOFTMAX : LNR_PLAIN_SOFTMAX);
+    lnr_value *mask = add_masks(editor, fused, found);
+    if (mask) {
+        lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
+    }
+}
+
+// Operands ----------------------------------------------------------------------------------------
 
 // Attention of rank 3 is that of one item, with its first axis for the heads.
 static lnr_dim size_of(const lnr_value *value, int axis) {
@@ -137,17 +111,20 @@ static lnr_dim size_of(const lnr_value *value, int axis) {
     return axis < 0 ? lnr_dim_of(1) : value->type.shape[axis];
 }
 
-static bool suits_device(const lnr_spelled_attention *found, const lnr_value *y) {
+static bool heads_agree(const lnr_spelled_attention *found, const lnr_value *y) {
     lnr_dim heads = size_of(y, LNR_HEAD_AXIS), key_heads = size_of(found->k, LNR_HEAD_AXIS);
     return lnr_dim_equal(size_of(found->q, LNR_HEAD_AXIS), heads) &&
            lnr_dim_equal(size_of(found->v, LNR_HEAD_AXIS), key_heads) &&
-           (found->shares_heads || lnr_dim_equal(key_heads, heads) || lnr_dim_is(key_heads, 1)) &&
-           lnr_dim_provably_at_most(size_of(found->q, LNR_DEPTH_AXIS), lnr_dim_of(MOST_DEPTH)) &&
+           (found->shares_heads || lnr_dim_equal(key_heads, heads) || lnr_dim_is(key_heads, 1));
+}
+
+static bool is_shallow(const lnr_spelled_attention *found, const lnr_value *y) {
+    return lnr_dim_provably_at_most(size_of(found->q, LNR_DEPTH_AXIS), lnr_dim_of(MOST_DEPTH)) &&
            lnr_dim_provably_at_most(size_of(y, LNR_DEPTH_AXIS), lnr_dim_of(MOST_DEPTH));
 }
 
 // MatMul and Add broadcast all their operands, but lanner.Attention only its mask. So an operand is
-// expanded, which costs a device nothing, to sizes that it does not provably have. The other sizes
+// expanded, which costs nothing, to sizes that it does not provably have. The other sizes
 // in `stretch` are 1.
 typedef struct operand {
     lnr_value *value;
@@ -184,28 +161,32 @@ static lnr_value *arrange(lnr_editor *editor, lnr_node *before, const operand *g
     return lnr_edit_apply(editor, before, "Expand", value, shape);
 }
 
-// Returns whether it did.
-static bool fuse_for_device(lnr_editor *editor, lnr_node *node,
-                            const lnr_spelled_attention *found) {
+// Fusing ------------------------------------------------------------------------------------------
+
+// Returns whether it did, which it does only if the node would run where it is meant to.
+static bool fuse(lnr_editor *editor, lnr_node *node, const lnr_spelled_attention *found,
+                 bool for_device) {
     lnr_value *y = node->outputs[0];
     lnr_dim batch = size_of(y, LNR_BATCH_AXIS), keys = size_of(found->v, LNR_POSITION_AXIS);
     operand q = operand_of(found->q, LNR_POSITION_AXIS, batch, size_of(y, LNR_POSITION_AXIS));
     operand k = operand_of(found->k, found->has_keys_last ? LNR_DEPTH_AXIS : LNR_POSITION_AXIS,
                            batch, keys);
     operand v = operand_of(found->v, LNR_POSITION_AXIS, batch, keys);
-    if (!suits_device(found, y) || !lnr_has_evaluable_shape(&q.stretch) ||
+    if (!heads_agree(found, y) || !lnr_has_evaluable_shape(&q.stretch) ||
         !lnr_has_evaluable_shape(&k.stretch) || !lnr_has_evaluable_shape(&v.stretch)) {
         return false;
     }
     q.value = arrange(editor, node, &q, false);
     k.value = arrange(editor, node, &k, found->has_keys_last);
     v.value = arrange(editor, node, &v, false);
-    lnr_node *fused = start_attention(editor, node, q.value, k.value, v.value, found->scale);
+    lnr_node *fused = lnr_edit_start(editor, node, "lanner.Attention", q.value, k.value);
+    lnr_node_set_input(fused, LNR_ATTENTION_V, v.value);
+    lnr_node_set_float(fused, "scale", (float)found->scale);
     if (fused) {
-        set_mask(editor, fused, found);
+        (for_device ? set_device_mask : set_host_mask)(editor, fused, found);
     }
     lnr_value *result = lnr_edit_finish(editor, fused);
-    if (result && !result->constant && !lnr_taker_takes(editor->taker, fused)) {
+    if (result && !result->constant && lnr_taker_takes(editor->taker, fused) != for_device) {
         lnr_edit_remove_if_unused(editor, fused);
         return false;
     }
@@ -220,12 +201,38 @@ static bool suits_library(const lnr_node *node) {
     return node->was_float16 && count >= FEWEST_LIBRARY_SCORES && count <= MOST_LIBRARY_SCORES;
 }
 
+// Whether the elements of each key lie together, so that the CPU's kernel needs no copy of K.
+static bool has_dense_keys(const lnr_spelled_attention *found) {
+    lnr_permutation order;
+    return !found->has_keys_last ||
+           (lnr_match_transposed(found->k, &order) && order.axes[order.rank - 2] == order.rank - 1);
+}
+
+static bool suits_cpu(const lnr_spelled_attention *found, const lnr_node *node) {
+    for (int i = 0; i < found->mask_count; i++) {
+        // A Where also replaces a score that is NaN, which no sum does.
+        if (!lnr_node_is(found->masks[i].node, "Add")) {
+            return false;
+        }
+    }
+    const lnr_type *weights = &lnr_node_input(node, 0)->type;
+    lnr_dim scores = lnr_type_span(weights, weights->rank - 2, weights->rank);
+    // A product packs a constant once, but attention would on every run.
+    bool has_constant = found->k->constant || found->v->constant;
+    return lnr_dim_provably_at_most(lnr_dim_of(MANY_SCORES), scores) ||
+           (is_shallow(found, node->outputs[0]) && has_dense_keys(found) && !has_constant);
+}
+
 void lnr_recognize_attention(lnr_editor *editor, lnr_node *node) {
     lnr_spelled_attention found;
     if (!lnr_match_attention(node, &found) || (editor->taker && suits_library(node))) {
         return;
     }
-    if (!editor->taker || !fuse_for_device(editor, node, &found)) {
-        fuse_for_cpu(editor, node);
+    if (editor->taker && is_shallow(&found, node->outputs[0]) && fuse(editor, node, &found, true)) {
+        return;
+    }
+    // What a device would run as it is spelled must not become a node that it does not want.
+    if (!lnr_taker_takes(editor->taker, found.softmax) && suits_cpu(&found, node)) {
+        fuse(editor, node, &found, false);
     }
 }

@@ -136,7 +136,8 @@ typedef struct lnr_scoring {
     float scale;
     float softcap;     // Unless it is positive, the scaled product is taken as it is.
     float sink;        // A further score, which counts only in the total, or minus infinity.
-    const float *bias; // Or NULL. Minus infinity hides a key, whatever its product.
+    const float *bias; // Or NULL. Minus infinity hides a key, whatever its product,
+    bool only_adds;    // unless this is set.
 } lnr_scoring;
 
 #define LNR_MAX_BLENDED 4

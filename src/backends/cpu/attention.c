@@ -256,9 +256,14 @@ static void weigh_keys(block *b) {
         clear(scores, lnr_max(keys.end, b->keys.begin), b->keys.end);
         if (keys.begin < keys.end) {
             lnr_scoring scoring = {(float)a->scale, (float)a->softcap,
-                                   (float)lnr_attention_sink(a, b->heads[row]), bias_of(b, row)};
+                                   (float)lnr_attention_sink(a, b->heads[row]), bias_of(b, row),
+                                   a->spelling != LNR_NOT_SPELLED};
             b->job->ukernels->weigh_keys(&scoring, scores + keys.begin, keys.end - keys.begin,
                                          &b->totals[row]);
+        }
+        if (a->spelling == LNR_GUARDED_SOFTMAX && !(b->totals[row] > 0)) {
+            clear(scores, keys.begin, keys.end);
+            b->totals[row] = 1;
         }
     }
 }
@@ -304,7 +309,7 @@ static void store(const block *b) {
     for (int64_t row = 0; row < b->rows; row++) {
         int64_t index = (b->item * a->queries + b->positions[row]) * a->heads + b->heads[row];
         float *restrict y = b->job->y + index * depth;
-        if (b->totals[row] == 0) {
+        if (b->totals[row] == 0 && !a->spelling) {
             clear(y, 0, depth);
             continue;
         }

@@ -47,11 +47,12 @@ static void mask(const lnr_attention *a, lnr_keys visible, int64_t mask_row, dou
         if (key >= visible.begin && key < visible.end) {
             bias = a->has_mask ? bias_at(&a->mask, mask_row + key * a->mask.strides[3]) : 0;
         }
-        scores[key] = bias == -INFINITY ? bias : scores[key] + bias;
+        scores[key] = bias == -INFINITY && !a->spelling ? bias : scores[key] + bias;
     }
 }
 
-static void softmax(double *scores, int64_t count, double sink) {
+static void softmax(const lnr_attention *a, double *scores, double sink) {
+    int64_t count = a->keys;
     double largest = sink;
     for (int64_t key = 0; key < count; key++) {
         largest = fmax(largest, scores[key]);
@@ -62,8 +63,9 @@ static void softmax(double *scores, int64_t count, double sink) {
         scores[key] = exp(scores[key] - largest);
         total += scores[key];
     }
-    for (int64_t key = 0; total != 0 && key < count; key++) {
-        scores[key] /= total;
+    bool zeroes = a->spelling == LNR_GUARDED_SOFTMAX ? !(total > 0) : !a->spelling && total == 0;
+    for (int64_t key = 0; key < count; key++) {
+        scores[key] = zeroes ? 0 : scores[key] / total;
     }
 }
 
@@ -71,7 +73,8 @@ static void weigh_values(const work *w, lnr_keys visible) {
     int64_t depth = w->attention.value_depth;
     memset(w->result, 0, (size_t)depth * sizeof *w->result);
     for (int64_t key = visible.begin; key < visible.end; key++) {
-        for (int64_t i = 0; w->scores[key] != 0 && i < depth; i++) {
+        bool counts = w->scores[key] != 0 || w->attention.spelling;
+        for (int64_t i = 0; counts && i < depth; i++) {
             w->result[i] += w->scores[key] * w->values[key * depth + i];
         }
     }
@@ -94,7 +97,7 @@ static void attend(const work *w, int64_t item, int64_t head, int64_t position) 
     show(w, LNR_AFTER_SOFTCAP, row);
     mask(a, visible, lnr_attention_row(&a->mask, item, head, position), w->scores);
     show(w, LNR_AFTER_MASK, row);
-    softmax(w->scores, a->keys, lnr_attention_sink(a, head));
+    softmax(a, w->scores, lnr_attention_sink(a, head));
     show(w, LNR_AFTER_SOFTMAX, row);
     weigh_values(w, visible);
     lnr_lane_store(w->y, 3, (item * a->queries + position) * a->heads + head, w->result);

@@ -11,13 +11,15 @@ LNR_INLINE float score(const lnr_scoring *scoring, bool capped, bool biased, flo
     const vf cap = vf_set(scoring->softcap), hidden = vf_set(-INFINITY);
     const vf scale = vf_set(capped ? scoring->scale / scoring->softcap : scoring->scale);
     const float *biases = scoring->bias;
+    const bool hides = !scoring->only_adds;
     vf largest = vf_set(scoring->sink);
     EACH_VECTOR(i, part, count, {
         vf value = vf_mul(vf_load_part(x + i, part), scale);
         value = capped ? vf_mul(vf_tanh(value), cap) : value;
         if (biased) {
             vf bias = vf_load_part(biases + i, part);
-            value = vf_select(vf_equal(bias, hidden), hidden, vf_add(value, bias));
+            value = vf_add(value, bias);
+            value = hides ? vf_select(vf_equal(bias, hidden), hidden, value) : value;
         }
         vf_store_part(x + i, value, part);
         largest = vf_max(largest, part == LANES ? value : vf_keep(value, part, -INFINITY));
