@@ -135,7 +135,6 @@ typedef struct lnr_norm {
 typedef struct lnr_scoring {
     float scale;
     float softcap;     // Unless it is positive, the scaled product is taken as it is.
-    float sink;        // A further score, which counts only in the total, or minus infinity.
     const float *bias; // Or NULL. Minus infinity hides a key, whatever its product,
     bool only_adds;    // unless this is set.
 } lnr_scoring;
@@ -192,8 +191,10 @@ typedef struct lnr_blend {
       int64_t columns)                                                                             \
     X(softmax_row, bool logarithm, const float *x, float *y, int64_t count)                        \
     X(softmax_columns, const float *x, float *y, int64_t rows, int64_t columns, int64_t stride)    \
-    /* In place, e^(score - the largest). Their total is 0 only if all keys are hidden. */         \
-    X(weigh_keys, const lnr_scoring *scoring, float *x, int64_t count, float *total)               \
+    /* In place. The largest score may pass over a NaN. */                                         \
+    X(score_keys, const lnr_scoring *scoring, float *x, int64_t count, float *largest)             \
+    /* In place, e^(x - shift), where no x is above `shift`. */                                    \
+    X(weigh_keys, float *x, int64_t count, float shift, float *total)                              \
     /* For a sum, a maximum or a minimum. */                                                       \
     X(reduce_row, lnr_binary_kind kind, const float *x, float *y, int64_t count)                   \
     X(reduce_columns, lnr_binary_kind kind, const float *x, float *y, int64_t rows,                \

@@ -211,30 +211,3 @@ def test_softmax_of_a_float16_input():
 )
 def test_not_softmax(body, edits, outputs):
     assert "Softmax" not in left(X, edited(body, *edits), outputs, sizes={"n": 4})
-
-
-HEADS = "float[n,2,512,4] q, float[n,2,4,512] k, float[n,2,512,3] v"
-ATTENTION = "s = MatMul(q, k)  p = Softmax(s)  y = MatMul(p, v)"
-
-
-def test_long_attention():
-    inputs = "float[n,2,512,4] q"
-    body = "k = Transpose<perm=[0,1,3,2]>(q)  v = Neg(q)  " + ATTENTION
-    assert left(inputs, body, sizes={"n": 2}) == "Neg lanner.Attention Transpose"
-    assert "lanner.Attention" in left(HEADS.replace("n,", "1,"), ATTENTION)
-
-
-@pytest.mark.parametrize(
-    ("inputs", "edits", "outputs"),
-    [
-        (HEADS.replace("n,2,4", "1,1,4").replace("n,", "1,"), (), "y"),
-        (HEADS.replace("n,", "1,").replace("512", "64"), (), "y"),
-        (HEADS.replace("n,", ""), (), "y"),
-        (HEADS.replace("n,", "1,"), ("Softmax", "Softmax<axis=2>"), "y"),
-        (HEADS.replace("n,", "1,"), (), "y, p"),
-        (HEADS.replace("n,", "1,"), (), "y, s"),
-        (HEADS, (), "y"),
-    ],
-)
-def test_not_long_attention(inputs, edits, outputs):
-    assert "Attention" not in left(inputs, edited(ATTENTION, *edits), outputs, sizes={"n": 1})

@@ -16,8 +16,9 @@ enum {
     MOST_ROWS = 48,      // In a block. It does not depend on the threads, so results do not either.
     FEW_FOR_KEYS = 4,    // Up to this many rows do not pay for packing K,
     FEW_FOR_VALUES = 12, // and up to this many not for packing V.
-    KEYS_AT_ONCE = 64,   // In the product with V: a panel stays in level 1, and sums stay short.
-    LINE = 16,           // The floats in a cache line.
+    VALUES_AT_ONCE = 4096, // Of a panel of V: they stay in level 1, and sums stay short.
+    KEYS_IN_PLACE = 32,    // The rows of V at once, if it is not packed.
+    LINE = 16,             // The floats in a cache line.
 };
 
 typedef struct plan {
@@ -44,7 +45,7 @@ typedef struct block {
     const float *queries[MOST_ROWS];
     int64_t heads[MOST_ROWS], positions[MOST_ROWS];
     lnr_keys visible[MOST_ROWS];
-    float totals[MOST_ROWS];
+    float largest[MOST_ROWS], totals[MOST_ROWS];
 } block;
 
 static const lnr_finish unchanged = {1, -INFINITY, INFINITY};
@@ -247,23 +248,43 @@ static void clear(float *row, int64_t begin, int64_t end) {
     }
 }
 
-static void weigh_keys(block *b) {
+// This and the next each go through all the rows, so that the CPU can start on one row while it
+// waits for the maximum or the total of the one before.
+static void score_keys(block *b) {
     const lnr_attention *a = &b->job->attention;
+    lnr_scoring scoring = {(float)a->scale, (float)a->softcap, NULL,
+                           a->spelling != LNR_NOT_SPELLED};
     for (int64_t row = 0; row < b->rows; row++) {
         lnr_keys keys = b->visible[row];
         float *scores = scores_of(b, row);
         clear(scores, b->keys.begin, lnr_min(keys.begin, b->keys.end));
         clear(scores, lnr_max(keys.end, b->keys.begin), b->keys.end);
         if (keys.begin < keys.end) {
-            lnr_scoring scoring = {(float)a->scale, (float)a->softcap,
-                                   (float)lnr_attention_sink(a, b->heads[row]), bias_of(b, row),
-                                   a->spelling != LNR_NOT_SPELLED};
-            b->job->ukernels->weigh_keys(&scoring, scores + keys.begin, keys.end - keys.begin,
-                                         &b->totals[row]);
+            scoring.bias = bias_of(b, row);
+            b->job->ukernels->score_keys(&scoring, scores + keys.begin, keys.end - keys.begin,
+                                         &b->largest[row]);
         }
-        if (a->spelling == LNR_GUARDED_SOFTMAX && !(b->totals[row] > 0)) {
+    }
+}
+
+static void weigh_keys(block *b) {
+    const lnr_attention *a = &b->job->attention;
+    for (int64_t row = 0; row < b->rows; row++) {
+        lnr_keys keys = b->visible[row];
+        if (keys.begin == keys.end) {
+            continue;
+        }
+        float *scores = scores_of(b, row), *total = &b->totals[row];
+        float sink = a->sinks ? (float)lnr_attention_sink(a, b->heads[row]) : -INFINITY;
+        float shift = sink > b->largest[row] ? sink : b->largest[row];
+        shift = shift == -INFINITY ? 0 : shift;
+        b->job->ukernels->weigh_keys(scores + keys.begin, keys.end - keys.begin, shift, total);
+        if (sink != -INFINITY) {
+            *total += expf(sink - shift);
+        }
+        if (a->spelling == LNR_GUARDED_SOFTMAX && !(*total > 0)) {
             clear(scores, keys.begin, keys.end);
-            b->totals[row] = 1;
+            *total = 1;
         }
     }
 }
@@ -290,14 +311,16 @@ static void multiply_values(const block *b) {
             values + b->keys.begin * stride, stride, panel_stride, sums, &unchanged});
         return;
     }
-    for (int64_t key = b->keys.begin; key < b->keys.end; key += KEYS_AT_ONCE) {
+    // Where V lies, its rows may be so far apart that they share a few sets of the cache.
+    const int64_t step = j->plan->packs_values ? VALUES_AT_ONCE / width : KEYS_IN_PLACE;
+    for (int64_t key = b->keys.begin; key < b->keys.end; key += step) {
         const float *panel = values + key * stride;
         for (int64_t column = 0; column < a->value_depth; column += width) {
             const float *from = panel + column / width * panel_stride;
-            j->ukernels->gemm(
-                &(lnr_strip){b->rows, lnr_min(width, a->value_depth - column), weights, &key, 1,
-                             lnr_min(KEYS_AT_ONCE, b->keys.end - key), from, stride, sums + column,
-                             a->value_depth, key > b->keys.begin, NULL, (uintptr_t)from});
+            j->ukernels->gemm(&(lnr_strip){b->rows, lnr_min(width, a->value_depth - column),
+                                           weights, &key, 1, lnr_min(step, b->keys.end - key), from,
+                                           stride, sums + column, a->value_depth,
+                                           key > b->keys.begin, NULL, (uintptr_t)from});
         }
     }
 }
@@ -334,6 +357,7 @@ static void run_block(const void *context, int64_t index, int worker) {
             pack(&b);
         }
         (p->packs_keys ? multiply_packed_keys : multiply_keys_in_place)(&b);
+        score_keys(&b);
         weigh_keys(&b);
         multiply_values(&b);
     }

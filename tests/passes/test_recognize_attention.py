@@ -1,0 +1,118 @@
+"""Attention that is spelled out becomes one node for the CPU, with the same answers."""
+
+import numpy as np
+import pytest
+
+from tests import support
+from tests.passes.rewriting import build, left, seeded_feeds, steps_of
+
+HEADS = "float[b,4,n,8] q, float[b,4,m,8] k, float[b,4,m,8] v"
+BIASED = HEADS + ", float[c,1,n,m] bias"
+SIZES = {"b": 2, "c": 2, "n": 5, "m": 7}
+
+SCORES = "t = Transpose<perm=[0,1,3,2]>(k)  s = MatMul(q, t)  "
+ADD = "masked = Add(s, bias)  "
+WEIGH = "p = Softmax(masked)  y = MatMul(p, v)"
+GUARDED = "p = Softmax(masked)  bad = IsNaN(p)  w = Where(bad, $0, p)  y = MatMul(w, v)"
+PLAIN = "s = MatMul(q, k)  p = Softmax(s)  y = MatMul(p, v)"
+
+
+def is_fused(inputs, body, outputs="y", **sizes):
+    return "lanner.Attention" in left(inputs, body, outputs, sizes=SIZES | sizes)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        SCORES + "masked = Div(s, $2)  " + WEIGH,
+        SCORES + ADD + WEIGH,
+        SCORES + "h = Mul($0.5, s)  masked = Add(bias, h)  " + GUARDED,
+        SCORES + "a = Add(s, $(4,1,1))  masked = Add(a, bias)  " + WEIGH,
+    ],
+)
+@pytest.mark.parametrize("sizes", [{}, {"n": 1}, {"n": 50, "m": 301}])
+def test_masks(body, sizes):
+    assert is_fused(BIASED, body, **sizes)
+
+
+@pytest.mark.parametrize("sizes", [{"b": 1, "c": 3}, {"b": 3, "c": 1}, {"m": 0}, {"n": 0}])
+def test_operands_still_broadcast(sizes):
+    assert is_fused(BIASED, SCORES + ADD + WEIGH, **sizes)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "float[b,4,n,8] q, float[1,1,1,8] k, float[b,1,m,8] v, float[c,1,n,m] bias",
+        HEADS + ", float[n,1] bias",
+    ],
+)
+def test_keys_and_masks_broadcast(inputs):
+    assert is_fused(inputs, SCORES + ADD + WEIGH, n=20)
+
+
+def test_heads_merged_with_the_batch():
+    inputs = "float[6,n,8] q, float[m,6,8] x, float[6,m,8] v"
+    assert is_fused(inputs, "k = Transpose<perm=[1,2,0]>(x)  " + PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("axis", "wide", "expected"),
+    [(2, "2,2,3,7,8", "lanner.Attention"), (1, "2,3,2,7,8", "Expand")],
+    ids=["neighbours share", "heads alternate"],
+)
+def test_heads_are_not_repeated(axis, wide, expected):
+    inputs = "float[2,6,5,8] q, float[2,2,7,8] k2, float[2,2,7,8] v2, float[2,1,5,7] bias"
+    body = "".join(
+        f"{x}3 = Unsqueeze({x}2, $[{axis}])  {x}4 = Expand({x}3, $[{wide}])"
+        f"  {x} = Reshape({x}4, $[2,6,7,8])  "
+        for x in "kv"
+    )
+    body += SCORES + ADD + GUARDED + "  z = Transpose<perm=[0,2,1,3]>(y)"
+    assert expected in left(inputs, body, "z").split()[:2]
+
+
+@pytest.mark.parametrize("weigh", [WEIGH, GUARDED], ids=["plain", "guarded"])
+@pytest.mark.parametrize("queries", [2, 20])
+@pytest.mark.parametrize("name", ["q", "k", "v", "bias"])
+@pytest.mark.parametrize("number", [np.nan, np.inf, -np.inf])
+def test_hidden_rows_and_numbers_that_are_not_finite(weigh, queries, name, number):
+    model = build(BIASED, SCORES + ADD + weigh)
+    feeds = seeded_feeds(support.session(model), SIZES | {"n": queries, "m": 40})
+    feeds["bias"][0, 0, 0] = -np.inf
+    feeds["bias"][1, 0, 0] = np.finfo(np.float32).min
+    feeds["bias"][..., -1] = -np.inf
+    feeds[name][:, 0, -1, 0] = number
+    assert "lanner.Attention" in [step["operator"] for step in steps_of(model, feeds=feeds)]
+
+
+def test_threads_change_nothing():
+    model = build(BIASED, SCORES + ADD + GUARDED)
+    one, two = (support.session(model, threads=threads) for threads in (1, 2))
+    feeds = seeded_feeds(one, SIZES | {"n": 200, "m": 300})
+    np.testing.assert_array_equal(one.run(None, feeds)[0], two.run(None, feeds)[0])
+
+
+@pytest.mark.parametrize(("length", "expected"), [(512, True), (64, False)])
+def test_only_many_scores_pay_for_a_copy_of_the_keys(length, expected):
+    inputs = f"float[1,2,{length},4] q, float[1,2,4,{length}] k, float[1,2,{length},3] v"
+    assert is_fused(inputs, PLAIN) == expected
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "outputs"),
+    [
+        (BIASED, SCORES + ADD + WEIGH, "y, p"),
+        (BIASED, SCORES + ADD + WEIGH, "y, masked"),
+        (BIASED, SCORES + ADD + WEIGH, "y, s"),
+        (BIASED, SCORES + ADD + WEIGH.replace("Softmax", "Softmax<axis=2>"), "y"),
+        (BIASED, SCORES + ADD + GUARDED.replace("$0", "$0.5"), "y"),
+        (BIASED, SCORES + "a = Add(s, bias)  masked = Mul(a, $0.5)  " + WEIGH, "y"),
+        (BIASED, SCORES + "a = Less(bias, $9)  masked = Where(a, s, $-inf)  " + WEIGH, "y"),
+        (BIASED.replace("8]", "132]"), SCORES + "masked = Mul(s, $0.01)  " + WEIGH, "y"),
+        (HEADS.replace(",4,", ",1,") + ", float[c,4,n,m] bias", SCORES + ADD + WEIGH, "y"),
+        (BIASED, SCORES + ADD + WEIGH.replace("p, v", "p, $(1,4,7,8)"), "y"),
+    ],
+)
+def test_near_misses(inputs, body, outputs):
+    assert not is_fused(inputs, body, outputs)
