@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,8 +9,6 @@ from bench import chart, floors
 from bench.engines import ENGINES
 from bench.results import Measurement, Result, geometric_mean
 from bench.rows import CORE, Table
-
-_LONGEST_REASON = 160  # An engine may refuse a model with pages of text.
 
 
 @dataclass(frozen=True)
@@ -112,7 +109,7 @@ def _withdrawals(results: Sequence[Result]) -> str:
     lines = {}
     for result in results:
         for engine, reason in result.withdrawn.items():
-            brief = textwrap.shorten(reason, _LONGEST_REASON, placeholder="…")
+            brief = reason.strip().splitlines()[-1]  # OpenVINO opens with a trace of its source.
             lines[result.row, engine] = (
                 f"- {result.title} raced without {ENGINES[engine].title}: {brief}"
             )

@@ -28,8 +28,8 @@ class Table:
 
 
 # The main table's rows must draw level, within the 0.05 by which an engine differs from itself.
-CORE = Table("core", "Main models", 2.0, floor=0.95, mean_floor=1.25)
-BATCH = Table("batch", "Batches and changing shapes", 2.0, floor=1.0)
+CORE = Table("core", "Main models", 1.5, floor=0.95, mean_floor=1.25)
+BATCH = Table("batch", "Batches and changing shapes", 1.5, floor=1.0)
 WIDE = Table("wide", "Other models", 1.0, floor=0.9, mean_floor=1.15, calibrated=True)
 TABLES = (CORE, BATCH, WIDE)
 
