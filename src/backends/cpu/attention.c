@@ -13,9 +13,8 @@
 #include "backends/cpu/pack.h"
 
 enum {
-    MOST_ROWS = 48,      // In a block. It does not depend on the threads, so results do not either.
-    FEW_FOR_KEYS = 4,    // Up to this many rows do not pay for packing K,
-    FEW_FOR_VALUES = 12, // and up to this many not for packing V.
+    MOST_ROWS = 48,   // In a block. It does not depend on the threads, so results do not either.
+    FEW_FOR_KEYS = 4, // Up to this many rows do not pay for packing K. One block does not for V.
     VALUES_AT_ONCE = 4096, // Of a panel of V: they stay in level 1, and sums stay short.
     KEYS_IN_PLACE = 32,    // The rows of V at once, if it is not packed.
     LINE = 16,             // The floats in a cache line.
@@ -29,17 +28,24 @@ typedef struct plan {
     int64_t part_size;                                       // which has this many floats.
 } plan;
 
+// What a thread has packed last.
+typedef struct packing {
+    int64_t key_head; // Counted over the batch.
+    lnr_panels keys, values;
+} packing;
+
 typedef struct job {
     const lnr_ukernels *ukernels;
     const plan *plan;
     lnr_attention attention;
     float *y, *scratch;
-    int64_t *packed; // For each thread, the key head that it has packed, counted over the batch.
+    packing *packed; // For each thread.
 } job;
 
 typedef struct block {
     const job *job;
     float *scratch;
+    packing *packed;
     int64_t item, key_head, rows;
     lnr_keys keys; // All that any of its queries sees.
     const float *queries[MOST_ROWS];
@@ -88,7 +94,7 @@ static lnr_status *resize(lnr_call *call) {
     p->block_rows = lnr_min(lnr_round_up(p->block_rows, ukernels->tile_rows), MOST_ROWS);
     p->blocks = lnr_ceil_div(p->rows, p->block_rows);
     p->packs_keys = p->rows > FEW_FOR_KEYS;
-    p->packs_values = p->rows > FEW_FOR_VALUES || a.value_depth % ukernels->lanes != 0;
+    p->packs_values = p->blocks > 1 || a.value_depth % ukernels->lanes != 0;
     // An odd number of lines, so that the rows of a tile fall into different sets of the cache.
     p->score_stride = lnr_round_up(a.keys, ukernels->panel_width);
     p->score_stride = (lnr_ceil_div(p->score_stride, LINE) | 1) * LINE;
@@ -143,6 +149,7 @@ static void find_rows(block *b, int64_t first) {
                 (lnr_keys){lnr_min(b->keys.begin, keys.begin), lnr_max(b->keys.end, keys.end)};
         }
         b->visible[row] = keys;
+        b->totals[row] = 0;
         if (++member == a->group) {
             member = 0;
             position++;
@@ -196,14 +203,19 @@ static int64_t keys_in_use(const block *b) {
 
 static void pack(const block *b) {
     const job *j = b->job;
+    if (!j->plan->packs_keys && !j->plan->packs_values) {
+        return;
+    }
     lnr_matrices keys = keys_of(&j->attention, keys_in_use(b));
     lnr_matrices values = values_of(&j->attention, keys.columns);
     keys.starts.data = (void *)head_of(b, j->attention.k);
     values.starts.data = (void *)head_of(b, j->attention.v);
     if (j->plan->packs_keys) {
+        b->packed->keys = lnr_panels_of(j->ukernels, &keys);
         lnr_pack(j->ukernels, 1, &keys, b->scratch + j->plan->keys_at);
     }
     if (j->plan->packs_values) {
+        b->packed->values = lnr_panels_of(j->ukernels, &values);
         lnr_pack(j->ukernels, 1, &values, b->scratch + j->plan->values_at);
     }
 }
@@ -222,14 +234,13 @@ static void multiply_keys_in_place(const block *b) {
 // By whole panels, which the rows of scores have room for.
 static void multiply_packed_keys(const block *b) {
     const job *j = b->job;
-    lnr_matrices keys = keys_of(&j->attention, keys_in_use(b));
-    lnr_panels panels = lnr_panels_of(j->ukernels, &keys);
+    const lnr_panels panels = b->packed->keys;
     lnr_strip strip = {.rows = b->rows,
                        .columns = panels.width,
                        .a = b->queries,
                        .offsets = &no_offset,
                        .segments = 1,
-                       .run = keys.depth,
+                       .run = j->attention.depth,
                        .b_stride = panels.width,
                        .c_stride = j->plan->score_stride,
                        .upcoming_bytes = panels.panel_size * (int64_t)sizeof(float)};
@@ -295,11 +306,9 @@ static void multiply_values(const block *b) {
     const float *values = head_of(b, a->v), *weights[MOST_ROWS];
     int64_t width = j->ukernels->panel_width, stride = a->v->strides[2], panel_stride = width;
     if (j->plan->packs_values) {
-        lnr_matrices matrix = values_of(a, keys_in_use(b));
-        lnr_panels panels = lnr_panels_of(j->ukernels, &matrix);
         values = b->scratch + j->plan->values_at;
-        stride = panels.width;
-        panel_stride = panels.panel_size;
+        stride = b->packed->values.width;
+        panel_stride = b->packed->values.panel_size;
     }
     for (int64_t row = 0; row < b->rows; row++) {
         weights[row] = scores_of(b, row);
@@ -325,22 +334,30 @@ static void multiply_values(const block *b) {
     }
 }
 
+// In whole lines first, which compilers vectorise. A row is too short to pay for a micro-kernel.
+static void scale_row(const float *restrict x, float factor, float *restrict y, int64_t count) {
+    for (; count >= LINE; count -= LINE, x += LINE, y += LINE) {
+        for (int i = 0; i < LINE; i++) {
+            y[i] = x[i] * factor;
+        }
+    }
+    for (int64_t i = 0; i < count; i++) {
+        y[i] = x[i] * factor;
+    }
+}
+
 // The softmax's division comes last, where there are fewer numbers to divide.
 static void store(const block *b) {
     const lnr_attention *a = &b->job->attention;
     const int64_t depth = a->value_depth;
     for (int64_t row = 0; row < b->rows; row++) {
         int64_t index = (b->item * a->queries + b->positions[row]) * a->heads + b->heads[row];
-        float *restrict y = b->job->y + index * depth;
+        float *y = b->job->y + index * depth;
         if (b->totals[row] == 0 && !a->spelling) {
             clear(y, 0, depth);
             continue;
         }
-        const float *restrict sums = b->scratch + b->job->plan->sums_at + row * depth;
-        const float inverse = 1 / b->totals[row];
-        for (int64_t i = 0; i < depth; i++) {
-            y[i] = sums[i] * inverse;
-        }
+        scale_row(b->scratch + b->job->plan->sums_at + row * depth, 1 / b->totals[row], y, depth);
     }
 }
 
@@ -348,12 +365,17 @@ static void run_block(const void *context, int64_t index, int worker) {
     const job *j = context;
     const plan *p = j->plan;
     int64_t key_head = index / p->blocks, first = index % p->blocks * p->block_rows;
-    block b = {j, j->scratch + worker * p->part_size, key_head / j->attention.key_heads,
-               key_head % j->attention.key_heads, lnr_min(p->block_rows, p->rows - first)};
+    block b; // Clearing all its rows would take as long as a small block's arithmetic.
+    b.job = j;
+    b.scratch = j->scratch + worker * p->part_size;
+    b.packed = &j->packed[worker];
+    b.item = key_head / j->attention.key_heads;
+    b.key_head = key_head % j->attention.key_heads;
+    b.rows = lnr_min(p->block_rows, p->rows - first);
     find_rows(&b, first);
     if (b.keys.begin < b.keys.end) {
-        if (j->packed[worker] != key_head) {
-            j->packed[worker] = key_head;
+        if (b.packed->key_head != key_head) {
+            b.packed->key_head = key_head;
             pack(&b);
         }
         (p->packs_keys ? multiply_packed_keys : multiply_keys_in_place)(&b);
@@ -365,9 +387,9 @@ static void run_block(const void *context, int64_t index, int worker) {
 }
 
 static lnr_status *run(const lnr_call *call) {
-    int64_t packed[LNR_MAX_THREADS];
+    packing packed[LNR_MAX_THREADS];
     for (int worker = 0; worker < call->threads; worker++) {
-        packed[worker] = -1;
+        packed[worker].key_head = -1;
     }
     job j = {lnr_ukernels_of(call),  call->plan,    lnr_attention_of(call),
              call->outputs[0]->data, call->scratch, packed};
