@@ -197,8 +197,9 @@ typedef struct lnr_blend {
     X(weigh_keys, float *x, int64_t count, float shift, float *total)                              \
     /* For a sum, a maximum or a minimum. */                                                       \
     X(reduce_row, lnr_binary_kind kind, const float *x, float *y, int64_t count)                   \
+    /* The same, in order within each `piece` of rows, and then from piece to piece. */            \
     X(reduce_columns, lnr_binary_kind kind, const float *x, float *y, int64_t rows,                \
-      int64_t columns, int64_t stride)
+      int64_t columns, int64_t stride, int64_t piece)
 // clang-format on
 
 // The micro-kernels of one instruction set.

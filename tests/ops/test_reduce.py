@@ -87,3 +87,10 @@ def test_cumulative_sum(shape, dtype, exclusive, reverse, data):
     expected = np.flip(np.cumsum(np.flip(x, flipped), axis, dtype), flipped) - x * exclusive
     body = f"y = CumSum<exclusive={exclusive:d}, reverse={reverse:d}>(x, axis)"
     check(body, {"x": x}, expected, tolerance=1e-12, axis=np.int32(axis))
+
+
+def test_columns_of_equal_terms_keep_their_digits():
+    """Equal terms all round the same way, so a sum in order is off by 4e-6."""
+    x = np.full((2, 512, 40), 0.1, np.float32)
+    expected = x.sum(1, np.float64).astype(np.float32)
+    check("y = ReduceSum<keepdims=0>(x, axes)", {"x": x}, expected, tolerance=1e-6, axes=i64(1))

@@ -89,7 +89,7 @@ static void check_reduce_columns(int rows, int columns) {
         begin_case("reduce_columns of %d x %d, kind %d", rows, columns, folds[i]);
         matrix x = draw_values(rows, columns, 500, 1), before = copy_of(x);
         matrix y = draw(0, 1) ? x : blank(1, columns, columns);
-        set->reduce_columns(folds[i], x.data, y.data, rows, columns, x.stride);
+        set->reduce_columns(folds[i], x.data, y.data, rows, columns, x.stride, draw(1, 64));
         for (int j = 0; j < columns; j++) {
             check_element(y, 0, j, folded(folds[i], column_of(before, j)), EXACT);
         }

@@ -30,7 +30,11 @@ static inline void lnr_lines_reduce(const lnr_ukernels *ukernels, const lnr_line
     if (lines->inner == 1) {
         ukernels->reduce_row(kind, x, y, lines->length);
     } else {
-        ukernels->reduce_columns(kind, x, y, lines->length, count, lines->inner);
+        // Short pieces keep the digits that a variance spelled E[x²] − E[x]² needs. But ONNX
+        // Runtime sums the columns of a single matrix in order, and such a model then shows any
+        // other order as a visible difference.
+        int64_t piece = lines->outer > 1 ? 64 : 512;
+        ukernels->reduce_columns(kind, x, y, lines->length, count, lines->inner, piece);
     }
 }
 

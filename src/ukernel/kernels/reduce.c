@@ -78,19 +78,16 @@ LNR_INLINE void fold_ways(lnr_binary_kind kind, const float *x, float *y, int64_
 
 // Takes all columns through a piece of the rows before the next, so that memory is read once.
 LNR_INLINE void fold_columns(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
-                             int64_t columns, int64_t stride) {
-    // ONNX Runtime sums a column in order, and a model that spells variance as E[x^2] - E[x]^2
-    // turns any other order into a visible difference. So the pieces are longer here.
-    enum { IN_ORDER = 2 * COLUMN_PIECE };
-    for (int64_t row = 0; row < rows; row += IN_ORDER) {
-        const int64_t count = lnr_min(IN_ORDER, rows - row);
+                             int64_t columns, int64_t stride, int64_t piece) {
+    for (int64_t row = 0; row < rows; row += piece) {
+        const int64_t count = lnr_min(piece, rows - row);
         int64_t j = 0;
         for (; j + WAYS * LANES <= columns; j += WAYS * LANES) {
             fold_ways(kind, x + row * stride + j, y + j, count, stride, row > 0);
         }
         for (; j < columns; j += LANES) {
             const int64_t part = columns - j;
-            vf total = fold_column(kind, x + row * stride + j, count, stride, part, IN_ORDER);
+            vf total = fold_column(kind, x + row * stride + j, count, stride, part, piece);
             vf_store_part(y + j, row ? vf_combine(kind, total, vf_load_part(y + j, part)) : total,
                           part);
         }
@@ -98,11 +95,11 @@ LNR_INLINE void fold_columns(lnr_binary_kind kind, const float *x, float *y, int
 }
 
 void UKERNEL(reduce_columns)(lnr_binary_kind kind, const float *x, float *y, int64_t rows,
-                             int64_t columns, int64_t stride) {
+                             int64_t columns, int64_t stride, int64_t piece) {
     UNROLLED
     for (int candidate = LNR_BINARY_ADD; candidate <= LNR_BINARY_MIN; candidate++) {
         if (kind == (lnr_binary_kind)candidate) {
-            fold_columns((lnr_binary_kind)candidate, x, y, rows, columns, stride);
+            fold_columns((lnr_binary_kind)candidate, x, y, rows, columns, stride, piece);
         }
     }
 }
