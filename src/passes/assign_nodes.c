@@ -14,8 +14,10 @@ static const char *needs_host(const lnr_node *node) {
         plain &= is_plain(i < node->input_count ? lnr_node_input(node, i)
                                                 : node->outputs[i - node->input_count]);
     }
+    bool is_spelled = lnr_node_is(node, "lanner.Attention") && lnr_node_int(node, "spelling");
     return node->has_user_op                     ? "the operator is a user's own"
            : node->op->flags & LNR_SIZED_BY_DATA ? "its shapes depend on its data"
+           : is_spelled                          ? "it was fused for the CPU"
            : !plain                              ? "it has strings or containers"
                                                  : NULL;
 }
