@@ -25,7 +25,7 @@ static void destroy(lnr_context *context) {
     for (int i = 0; context->cells && i < context->program->slot_count; i++) {
         lnr_free(context->cells[i].buffer);
     }
-    if (context->queue.has_stream && lnr_device_is_usable(context->queue.device)) {
+    if (lnr_queue_is_live(&context->queue)) {
         lnr_offload_forget(context);
         lnr_queue_release(&context->queue);
     }
@@ -119,7 +119,7 @@ static void shrink_if_idle(lnr_context *context) {
                 context->planner.peak < capacity / 4 - queue->planner.peak;
     context->idle_runs = idle ? context->idle_runs + 1 : 0;
     if (context->idle_runs == PATIENCE) {
-        if (queue->has_stream && lnr_device_is_usable(queue->device)) {
+        if (lnr_queue_is_live(queue)) {
             lnr_queue_shrink(queue);
         }
         free_memory(context);

@@ -162,7 +162,7 @@ static lnr_status *run_all(lnr_context *context, lnr_run *run) {
 
 lnr_status *lnr_context_execute(lnr_context *context, lnr_run *run) {
     lnr_status *status = run_all(context, run);
-    if (status && context->queue.has_stream && lnr_device_is_usable(context->queue.device)) {
+    if (status && lnr_queue_is_live(&context->queue)) {
         // A stretch that stopped half-way has not located all of its operands.
         lnr_queue_abandon(&context->queue);
         lnr_stretches_forget(context, 0);

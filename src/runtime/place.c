@@ -98,7 +98,7 @@ static void place_step(lnr_context *context, const lnr_step *step, lnr_stage *st
     stage->scratch = take(context, side, stage->call.scratch_size);
     lnr_planner_give_back(planner_for(context, side), stage->scratch);
     for (int i = 0; i < step->input_width; i++) {
-        if (lnr_step_reads(step, i)) {
+        if (lnr_node_reads(step->node, i)) {
             finish_read(context, stage, step->inputs[i]);
         }
     }

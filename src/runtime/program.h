@@ -7,6 +7,7 @@
 #include "backends/kernel.h"
 #include "base/map.h"
 #include "device/job.h"
+#include "ops/early.h"
 
 #define LNR_NO_SLOT (-1)
 
@@ -100,11 +101,6 @@ static inline bool lnr_step_makes(const lnr_step *step) {
 // Whether the slot's shape is not known until its step has run.
 static inline bool lnr_slot_is_made(const lnr_slot *slot) {
     return slot->value->producer && slot->value->producer->op->flags & LNR_SIZED_BY_DATA;
-}
-
-// Whether the step has this input, and reads its elements.
-static inline bool lnr_step_reads(const lnr_step *step, int index) {
-    return step->inputs[index] != LNR_NO_SLOT && !lnr_step_input_is(step, index, LNR_SHAPE_ONLY);
 }
 
 // Computes a node on the reference back end: the constant folder's evaluator.

@@ -32,6 +32,11 @@ typedef struct lnr_queue {
     int64_t staging_size, staged;
 } lnr_queue;
 
+// Whether it has been opened, and by this process.
+static inline bool lnr_queue_is_live(const lnr_queue *queue) {
+    return queue->has_stream && lnr_device_is_usable(queue->device);
+}
+
 // Before each run.
 LNR_MUST_USE lnr_status *lnr_queue_open(lnr_queue *queue);
 void lnr_queue_release(lnr_queue *queue);

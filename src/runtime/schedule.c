@@ -19,7 +19,7 @@ static void mark_early(lnr_program *program, const lnr_step *step) {
 
 static void count_reads(lnr_program *program, const lnr_step *step) {
     for (int i = 0; i < step->input_width; i++) {
-        if (lnr_step_reads(step, i)) {
+        if (lnr_node_reads(step->node, i)) {
             lnr_slot *slot = &program->slots[step->inputs[i]];
             bool strided = i < (int)LNR_COUNT(step->kernel->strides) &&
                            !lnr_step_input_is(step, i, LNR_DECIDES_SHAPE) &&
@@ -33,7 +33,7 @@ static void count_reads(lnr_program *program, const lnr_step *step) {
 
 // Whether input `index` decides the step's shapes and is not known from shapes alone.
 static bool depends_on_data(const lnr_program *program, const lnr_step *step, int index) {
-    if (!lnr_step_reads(step, index) || !lnr_step_input_is(step, index, LNR_DECIDES_SHAPE)) {
+    if (!lnr_node_reads(step->node, index) || !lnr_step_input_is(step, index, LNR_DECIDES_SHAPE)) {
         return false;
     }
     lnr_slot_kind kind = program->slots[step->inputs[index]].kind;

@@ -42,7 +42,8 @@ static void takes_volumes(void) {
 }
 
 int main(void) {
-    api = LANNER_IS_CROSS ? NULL : lnr_cudnn_open(&(lnr_cuda_device){.driver_version = 13000});
+    lnr_cuda_driver driver = {.release = 13000};
+    api = LANNER_IS_CROSS ? NULL : lnr_cudnn_open(&(lnr_cuda_device){.driver = &driver});
     if (!api) {
         return check_skip("cuDNN 9 and cuBLASLt are not installed");
     }

@@ -13,7 +13,6 @@ typedef struct lnr_cuda_device {
     struct lnr_cuda_compiler *compiler;
     struct CUctx_st *context; // The primary one, which other libraries in the process share.
     int capability;           // 90 for 9.0.
-    int driver_version;       // 13000 for 13.0.
 } lnr_cuda_device;
 
 // A task's `stream`.

@@ -30,7 +30,7 @@ static void *load_cublaslt(int toolkit, const lnr_cuda_device *device) {
     const char *file = toolkit == 13   ? "libcublasLt.so.13"
                        : toolkit == 12 ? "libcublasLt.so.12"
                                        : NULL;
-    return file && toolkit <= device->driver_version / 1000 ? load(file) : NULL;
+    return file && toolkit <= device->driver->release / 1000 ? load(file) : NULL;
 }
 
 static bool find_cublaslt(const lnr_cuda_device *device) {

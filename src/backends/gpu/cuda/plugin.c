@@ -86,8 +86,7 @@ static lnr_status *open_device(const vendor *maker, int index, void **opened) {
                                 .driver = &maker->driver,
                                 .compiler = maker->compiler,
                                 .context = context,
-                                .capability = chosen->capability,
-                                .driver_version = maker->driver.release};
+                                .capability = chosen->capability};
     lnr_status *status = lnr_gpu_start(&device->gpu);
     if (status) {
         lnr_free(device);
