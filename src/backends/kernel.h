@@ -14,6 +14,7 @@
 #ifndef LNR_BACKENDS_KERNEL_H
 #define LNR_BACKENDS_KERNEL_H
 
+#include "base/map.h"
 #include "ir/heap.h"
 #include "ops/op.h"
 
@@ -26,6 +27,7 @@ typedef struct lnr_preparation {
     lnr_arena *arena;     // Lasts as long as the model.
     int threads;
     struct lnr_target *target; // The session's device, for subgraphs, or NULL.
+    lnr_map *shared;           // What earlier nodes have prepared that later ones may use too.
 
     // Set by `prepare`.
     void *prepared;

@@ -98,12 +98,12 @@ static lnr_status *add_step(lnr_program *program, tally *tallies, const lnr_node
                : choose_kernel(step, backend);
 }
 
-static lnr_status *prepare_on_host(lnr_program *program, lnr_step *step) {
+static lnr_status *prepare_on_host(lnr_program *program, lnr_map *shared, lnr_step *step) {
     if (step->early || !step->kernel->prepare) {
         return NULL;
     }
-    lnr_preparation preparation = {step->backend, step->node, &program->arena, program->threads,
-                                   program->target};
+    lnr_preparation preparation = {step->backend,    step->node,      &program->arena,
+                                   program->threads, program->target, shared};
     LNR_TRY(step->kernel->prepare(&preparation));
     step->prepared = preparation.prepared;
     step->absorbed = preparation.absorbed;
@@ -112,9 +112,10 @@ static lnr_status *prepare_on_host(lnr_program *program, lnr_step *step) {
 
 // A weight is let go as soon as its last user has packed or uploaded it, so the model is never in
 // memory twice.
-static lnr_status *prepare(lnr_program *program, tally *tallies, lnr_step *step) {
+static lnr_status *prepare(lnr_program *program, tally *tallies, lnr_map *shared, lnr_step *step) {
     const lnr_node *node = step->node;
-    LNR_TRY(node->on_device ? lnr_offload_prepare(program, step) : prepare_on_host(program, step));
+    LNR_TRY(node->on_device ? lnr_offload_prepare(program, step)
+                            : prepare_on_host(program, shared, step));
     for (int i = 0; i < node->input_count; i++) {
         const lnr_value *input = lnr_node_input(node, i);
         if (input && input->constant &&
@@ -130,15 +131,19 @@ static lnr_status *prepare(lnr_program *program, tally *tallies, lnr_step *step)
 // whenever the packed weights need another block of memory, all of the file's pages are given back.
 static lnr_status *prepare_all(lnr_program *program, tally *tallies) {
     size_t swept_at = 0;
-    for (lnr_step *step = program->steps; step < program->steps + program->step_count; step++) {
+    lnr_map shared = {0};
+    lnr_status *status = NULL;
+    for (int i = 0; !status && i < program->step_count; i++) {
+        lnr_step *step = &program->steps[i];
         if (program->arena.total != swept_at) {
             swept_at = program->arena.total;
             lnr_graph_evict_files(program->graph);
         }
-        LNR_TRY(lnr_node_blame(step->node, prepare(program, tallies, step)));
+        status = lnr_node_blame(step->node, prepare(program, tallies, &shared, step));
     }
+    lnr_map_release(&shared);
     lnr_graph_evict_files(program->graph);
-    return NULL;
+    return status;
 }
 
 static lnr_status *build(lnr_program *program, tally *tallies, const lnr_backend *backend) {

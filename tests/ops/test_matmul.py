@@ -157,3 +157,11 @@ def test_matmul_integer(a_shape, a_zero_shape, b_shape, b_zero_shape, declared):
         centred_b -= b_zero
     y = centred_a @ centred_b
     check("MatMulInteger", [a, b, a_zero, b_zero], y, fed=4, declared=declared)
+
+
+def test_layers_that_share_weights_read_them_each_in_their_own_way():
+    rng = np.random.default_rng(0)
+    x, w = (rng.integers(-2, 3, shape).astype(np.float32) for shape in [(7, 70), (70, 70)])
+    graph = "(float[7,70] x) => (y) { a = Gemm(x, w)  b = Gemm<transB=1>(a, w)  y = Gemm(b, w) }"
+    (y,) = support.session(support.build(graph, w=w)).run(None, {"x": x})
+    np.testing.assert_array_equal(y, x @ w @ w.T @ w)

@@ -7,6 +7,13 @@
 // Fewer floats than this are packed sooner than a sleeping thread wakes.
 enum { WORTH_THREADS = 1 << 16 };
 
+enum {
+    FEWEST_LANES = 4, // Every panel's width is a multiple of this.
+    BUFFERED = 4096,  // The floats that are transposed at once, if they must then be reordered.
+    BAND_ROWS = 8,    // The rows of a dense matrix that are read side by side,
+    BAND_PANELS = 64, // for so many panels.
+};
+
 lnr_panels lnr_panels_of(const lnr_ukernels *ukernels, const lnr_matrices *source) {
     // A narrow matrix, such as one group of a convolution, is not padded to a whole panel.
     lnr_panels panels = {
@@ -29,6 +36,47 @@ static void gather(const lnr_matrices *source, const lnr_loose_float *from, int6
     }
 }
 
+// A call of memcpy would cost more than such a short row.
+static void copy_panel_row(float *to, const lnr_loose_float *from, int64_t width) {
+    for (int64_t i = 0; i < width; i += FEWEST_LANES) {
+        memcpy(to + i, from + i, FEWEST_LANES * sizeof *to);
+    }
+}
+
+// For dense columns that have their taps innermost.
+static void transpose_taps(const lnr_ukernels *ukernels, const lnr_matrices *source,
+                           const lnr_loose_float *from, float *to, int64_t width) {
+    float buffer[BUFFERED];
+    int64_t rows = source->depth * source->taps, step = BUFFERED / width, k = 0, tap = 0;
+    for (int64_t first = 0; first < rows; first += step) {
+        int64_t count = lnr_min(step, rows - first);
+        ukernels->transpose(from + first, source->column_stride, buffer, width, width, count);
+        for (int64_t row = 0; row < count; row++) {
+            copy_panel_row(to + (tap * source->depth + k) * width, buffer + row * width, width);
+            if (++tap == source->taps) {
+                tap = 0;
+                k++;
+            }
+        }
+    }
+}
+
+// Packs whole panels from dense rows. Going down one panel at a time would take a single line from
+// each row, and wait for memory every time.
+static void copy_bands(const lnr_matrices *source, const lnr_panels *panels,
+                       const lnr_loose_float *from, int64_t count, float *to) {
+    const int64_t width = panels->width, stride = source->depth_stride;
+    for (int64_t first = 0; first < source->depth; first += BAND_ROWS) {
+        const int64_t end = lnr_min(first + BAND_ROWS, source->depth);
+        for (int64_t panel = 0; panel < count; panel++) {
+            float *target = to + panel * panels->panel_size;
+            for (int64_t k = first; k < end; k++) {
+                copy_panel_row(target + k * width, from + panel * width + k * stride, width);
+            }
+        }
+    }
+}
+
 void lnr_pack_panel(const lnr_ukernels *ukernels, const lnr_matrices *source,
                     const lnr_loose_float *start, int64_t panel, float *packed) {
     lnr_panels panels = lnr_panels_of(ukernels, source);
@@ -40,6 +88,8 @@ void lnr_pack_panel(const lnr_ukernels *ukernels, const lnr_matrices *source,
     if (source->taps == 1 && source->depth_stride == 1) {
         ukernels->transpose(from, source->column_stride, packed, panels.width, columns,
                             source->depth);
+    } else if (source->depth_stride == source->taps && columns == panels.width) {
+        transpose_taps(ukernels, source, from, packed, panels.width);
     } else {
         gather(source, from, columns, packed, panels.width);
     }
@@ -54,11 +104,22 @@ typedef struct packing {
 
 static void pack_panels(const void *job, int64_t begin, int64_t end) {
     const packing *all = job;
-    const lnr_view *starts = &all->source->starts;
-    for (int64_t index = begin; index < end; index++) {
-        int64_t offset = lnr_view_offset(starts, starts->rank, index / all->panels.count);
-        lnr_pack_panel(all->ukernels, all->source, (const lnr_loose_float *)starts->data + offset,
-                       index % all->panels.count, all->packed + index * all->panels.panel_size);
+    const lnr_matrices *source = all->source;
+    const lnr_panels *panels = &all->panels;
+    bool has_dense_rows = source->taps == 1 && source->column_stride == 1;
+    int64_t banded = has_dense_rows ? source->columns / panels->width : 0;
+    for (int64_t index = begin; index < end;) {
+        const lnr_loose_float *start = source->starts.data;
+        start += lnr_view_offset(&source->starts, source->starts.rank, index / panels->count);
+        float *packed = all->packed + index * panels->panel_size;
+        int64_t panel = index % panels->count;
+        int64_t count = lnr_min(lnr_min(banded - panel, end - index), BAND_PANELS);
+        if (count > 0) {
+            copy_bands(source, panels, start + panel * panels->width, count, packed);
+        } else {
+            lnr_pack_panel(all->ukernels, source, start, panel, packed);
+        }
+        index += lnr_max(count, 1);
     }
 }
 
@@ -69,17 +130,38 @@ void lnr_pack(const lnr_ukernels *ukernels, int threads, const lnr_matrices *sou
                         &all);
 }
 
-lnr_status *lnr_pack_weights(lnr_preparation *preparation, const lnr_matrices *source) {
+static float *pack_for_good(const lnr_preparation *preparation, const lnr_matrices *source) {
     const lnr_ukernels *ukernels = lnr_cpu_of(preparation->backend)->ukernels;
     int64_t size = lnr_panels_of(ukernels, source).size;
     float *packed = LNR_ARENA_NEW(preparation->arena, float, (size_t)size);
-    if (!packed) {
-        return lnr_out_of_memory();
+    if (packed) {
+        lnr_pack(ukernels, size < WORTH_THREADS ? 1 : preparation->threads, source, packed);
     }
-    lnr_pack(ukernels, size < WORTH_THREADS ? 1 : preparation->threads, source, packed);
-    preparation->prepared = packed;
+    return packed;
+}
+
+// Layers that read one constant in one way, as the repeated layer of ALBERT does, share its panels.
+static float *pack_once(const lnr_preparation *preparation, const lnr_matrices *source) {
+    const lnr_value *weights = lnr_node_input(preparation->node, 1);
+    if (weights->use_count == 1 || source->starts.data != weights->constant->view.data) {
+        return pack_for_good(preparation, source);
+    }
+    const int64_t way[] = {weights->id,  source->depth,        source->columns,
+                           source->taps, source->depth_stride, source->column_stride};
+    float *packed = lnr_map_get(preparation->shared, way, sizeof way);
+    if (packed) {
+        return packed;
+    }
+    packed = pack_for_good(preparation, source);
+    const void *key = lnr_arena_copy(preparation->arena, way, 1, sizeof way);
+    return packed && key && lnr_map_put(preparation->shared, key, sizeof way, packed) ? packed
+                                                                                      : NULL;
+}
+
+lnr_status *lnr_pack_weights(lnr_preparation *preparation, const lnr_matrices *source) {
+    preparation->prepared = pack_once(preparation, source);
     preparation->absorbed = 1U << 1;
-    return NULL;
+    return preparation->prepared ? NULL : lnr_out_of_memory();
 }
 
 const float *lnr_packed_weights(const lnr_call *call, const lnr_matrices *source, int64_t offset) {
