@@ -19,6 +19,20 @@ const lnr_kernel *lnr_backend_find(const lnr_backend *backend, const lnr_node *n
     return NULL;
 }
 
+static bool has_repeating_rows(const lnr_view *view) {
+    int axis = view->rank - 1;
+    while (axis > 0 && view->shape[axis] == 1) {
+        axis--;
+    }
+    return view->strides[axis] == 0;
+}
+
+bool lnr_view_has_strides(const lnr_view *view, lnr_strides strides) {
+    return strides == LNR_ANY_STRIDES || lnr_view_is_dense(view) ||
+           (strides >= LNR_DENSE_ROWS && lnr_view_has_dense_rows(view)) ||
+           (strides == LNR_PLAIN_ROWS && has_repeating_rows(view));
+}
+
 lnr_status *lnr_call_make(const lnr_call *call, int index, int rank, const int64_t *shape,
                           const lnr_view **output) {
     const lnr_value *value = lnr_node_output(call->node, index);

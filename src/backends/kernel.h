@@ -60,7 +60,14 @@ typedef struct lnr_call {
 } lnr_call;
 
 // The strides that a kernel can read its inputs with, from the strictest.
-typedef enum lnr_strides { LNR_DENSE, LNR_DENSE_ROWS, LNR_ANY_STRIDES } lnr_strides;
+typedef enum lnr_strides {
+    LNR_DENSE,
+    LNR_DENSE_ROWS,
+    LNR_PLAIN_ROWS, // Each row is dense, or is one repeated element.
+    LNR_ANY_STRIDES,
+} lnr_strides;
+
+bool lnr_view_has_strides(const lnr_view *view, lnr_strides strides);
 
 struct lnr_kernel {
     const char *op;   // NULL leaves the choice of operators to `accepts`.
@@ -77,6 +84,7 @@ struct lnr_kernel {
 
     lnr_strides strides[4]; // For the first four inputs. Later ones are dense.
     bool in_place; // Output 0 may be written over a dense input 0 or 1 of its type and shape.
+    bool lodges;   // A Concat that skips inputs which are in place, and takes a strided output.
 };
 
 // A back end that has state of its own makes this the first member of it.

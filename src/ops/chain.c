@@ -3,6 +3,7 @@
 #include "ops/chain.h"
 
 #include "ops/families.h"
+#include "ops/fused.h"
 #include "ops/infer.h"
 
 // Steps -------------------------------------------------------------------------------------------
@@ -40,6 +41,65 @@ bool lnr_chain_admits(const lnr_node *node) {
         }
     }
     return lnr_dtype_in(node->outputs[0]->type.dtype, LNR_CHAIN_TYPES);
+}
+
+static bool is_tuned(const lnr_node *node) {
+    static const char *const names[] = {
+        "Add",
+        "Sub",
+        "Mul",
+        "Div",
+        "Pow",
+        "PRelu",
+        "Abs",
+        "Neg",
+        "Sqrt",
+        "Reciprocal",
+        "Exp",
+        "Log",
+        "Erf",
+        "Sin",
+        "Cos",
+        "Atan",
+        "Sign",
+        "Selu",
+        "Softsign",
+        "Softplus",
+        "Mish",
+        "Round",
+        "Floor",
+        "Ceil",
+        "Equal",
+        "Less",
+        "LessOrEqual",
+        "Greater",
+        "GreaterOrEqual",
+        "IsNaN",
+        "Not",
+        "And",
+        "Or",
+        "Xor",
+        "Where",
+        "Cast",
+    };
+    for (size_t i = 0; i < LNR_COUNT(names); i++) {
+        if (lnr_node_is(node, names[i])) {
+            return true;
+        }
+    }
+    bool is_variadic =
+        lnr_node_is(node, "Sum") || lnr_node_is(node, "Max") || lnr_node_is(node, "Min");
+    return is_variadic ? node->input_count == 2 : lnr_activation_of(node).kind != LNR_NO_ACTIVATION;
+}
+
+bool lnr_chain_admits_on_host(const lnr_node *node) {
+    bool admitted =
+        lnr_chain_admits(node) && lnr_dtype_in(node->outputs[0]->type.dtype, LNR_HOST_CHAIN_TYPES);
+    for (int i = 0; admitted && i < node->input_count; i++) {
+        const lnr_value *input = lnr_node_input(node, i);
+        admitted = !input || lnr_dtype_in(input->type.dtype, LNR_HOST_CHAIN_TYPES);
+    }
+    return admitted && is_tuned(node);
 }
 
 static int count_settings(const lnr_op *op) {
@@ -85,6 +145,19 @@ int lnr_chain_step_attributes(const lnr_chain_step *step,
         }
     }
     return count;
+}
+
+lnr_node lnr_chain_step_node(const lnr_chain_step *step,
+                             lnr_attribute attributes[LNR_CHAIN_SETTINGS], lnr_value **output) {
+    return (lnr_node){
+        .op_name = step->op->name,
+        .op = step->op,
+        .outputs = output,
+        .attributes = attributes,
+        .input_count = step->operand_count,
+        .output_count = 1,
+        .attribute_count = lnr_chain_step_attributes(step, attributes),
+    };
 }
 
 // Attributes --------------------------------------------------------------------------------------

@@ -25,6 +25,7 @@
 #define LNR_CHAIN_ABSENT (-1)
 
 #define LNR_CHAIN_TYPES (LNR_NUMBERS | LNR_ONLY(LNR_BOOL))
+#define LNR_HOST_CHAIN_TYPES (LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_BOOL))
 
 typedef struct lnr_chain_step {
     const lnr_op *op;
@@ -43,12 +44,19 @@ typedef struct lnr_chain {
 // Whether an inferred node provably means the same as a step of a chain.
 bool lnr_chain_admits(const lnr_node *node);
 
+// Whether it is also a step that the CPU's tuned kernel takes.
+bool lnr_chain_admits_on_host(const lnr_node *node);
+
 // The step for an element-wise node, as yet without operands.
 lnr_chain_step lnr_chain_step_of(const lnr_node *node);
 
 // Turns a step's settings back into attributes, and returns how many there are.
 int lnr_chain_step_attributes(const lnr_chain_step *step,
                               lnr_attribute attributes[LNR_CHAIN_SETTINGS]);
+
+// A node that stands for a step, with `attributes` as room for its own. It has no `inputs` yet.
+lnr_node lnr_chain_step_node(const lnr_chain_step *step,
+                             lnr_attribute attributes[LNR_CHAIN_SETTINGS], lnr_value **output);
 
 // Reads a lanner.Chain, or as a chain of one any other element-wise node with few enough inputs.
 void lnr_chain_read(const lnr_node *node, lnr_chain *chain);

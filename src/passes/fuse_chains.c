@@ -4,10 +4,13 @@
 //
 // A chain grows backwards from its last node. It takes a node once it holds every use of that
 // node's result, so no node is in two chains. A result that the chain broadcasts is computed again
-// for each position that it is stretched over, which is allowed only for a few cheap steps.
+// for each position that it is stretched over, which is allowed only for a few cheap steps on a
+// device. A session without a device has its chains on the host.
 
 #include "ops/chain.h"
+#include "ops/early.h"
 #include "passes/for_device.h"
+#include "passes/rewrites.h"
 
 enum { MOST_REPEATED_STEPS = 4 };
 
@@ -20,8 +23,13 @@ typedef struct group {
 
 // Growing -----------------------------------------------------------------------------------------
 
-static bool may_join(const lnr_node *node) {
-    return node && node->on_device && lnr_chain_admits(node);
+// Arithmetic on shapes is done only when they change, and is left as it is.
+static bool may_join(const lnr_node *node, bool on_device) {
+    if (!node || node->on_device != on_device) {
+        return false;
+    }
+    return on_device ? lnr_chain_admits(node)
+                     : !node->is_early && !node->is_decisive && lnr_chain_admits_on_host(node);
 }
 
 static bool holds_every_use(const group *members, const lnr_value *value) {
@@ -83,7 +91,8 @@ static void add_node(group *members, const lnr_node *node) {
 // Takes in the producer of an input, if it can.
 static bool try_input(group *members, int index) {
     const lnr_value *value = members->inputs[index];
-    if (!may_join(value->producer) || !holds_every_use(members, value)) {
+    bool on_device = members->nodes[0]->on_device;
+    if (!may_join(value->producer, on_device) || !holds_every_use(members, value)) {
         return false;
     }
     group larger = *members;
@@ -92,11 +101,11 @@ static bool try_input(group *members, int index) {
         larger.inputs[i] = larger.inputs[i + 1];
     }
     add_node(&larger, value->producer);
-    bool repeats =
-        larger.input_count > 1 && is_stretched(&value->type, &larger.nodes[0]->outputs[0]->type);
+    bool repeats = (larger.input_count > 1 || !on_device) &&
+                   is_stretched(&value->type, &larger.nodes[0]->outputs[0]->type);
     larger.repeated_count += repeats;
     if (larger.input_count > LNR_CHAIN_INPUTS || larger.repeated_count > MOST_REPEATED_STEPS ||
-        (repeats && !is_cheap(value->producer))) {
+        (repeats && !(on_device && is_cheap(value->producer)))) {
         return false;
     }
     *members = larger;
@@ -179,8 +188,8 @@ static lnr_node *fuse_into(lnr_editor *editor, lnr_node *last) {
         if (!lnr_edit_check(editor, lnr_node_infer(fused))) {
             break;
         }
-        if (lnr_taker_takes(editor->taker, fused)) {
-            fused->on_device = true;
+        if (!last->on_device || lnr_taker_takes(editor->taker, fused)) {
+            fused->on_device = last->on_device;
             fused->placement = last->placement;
             lnr_edit_replace(editor, last->outputs[0], fused->outputs[0]);
             return fused;
@@ -193,8 +202,15 @@ static lnr_node *fuse_into(lnr_editor *editor, lnr_node *last) {
 void lnr_fuse_chains(lnr_editor *editor) {
     for (lnr_node *node = editor->graph->last; node && lnr_edit_check(editor, NULL);
          node = node->previous) {
-        if (may_join(node)) {
+        if (may_join(node, editor->taker != NULL)) {
             node = fuse_into(editor, node);
         }
+    }
+}
+
+void lnr_fuse_host_chains(lnr_editor *editor) {
+    if (!editor->taker) {
+        lnr_graph_find_early(editor->graph);
+        lnr_fuse_chains(editor);
     }
 }

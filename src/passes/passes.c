@@ -51,14 +51,18 @@ static const pass passes[] = {
     {"fuse_residual", LNR_OPTIMIZE_ALL, lnr_fuse_residual},
     {"fuse_activation", LNR_OPTIMIZE_ALL, lnr_fuse_activation},
 
+    {"extend_concats", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_extend_concats},
+
     {"merge_duplicates", LNR_OPTIMIZE_BASIC, .on_whole_graph = lnr_merge_duplicates},
 };
 
 // Turning optimisation down must not turn the tuned kernels off, so this much is always done for
-// them. After all of the above it finds nothing left to do.
+// them. After all of the above it finds nothing left to do. Chains hide their steps from other
+// rewrites and suit only the tuned kernels, so they come last.
 static const pass lowerings[] = {
     {"put_channels_last", LNR_OPTIMIZE_NONE, lnr_put_channels_last},
     {"lower_gemm", LNR_OPTIMIZE_NONE, lnr_lower_gemm},
+    {"fuse_chains", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_fuse_host_chains},
 };
 
 // Those of the above that leave fewer nodes, and all of them standard.

@@ -15,6 +15,9 @@ typedef struct lnr_cell {
     int64_t offset; // Of the first element within that storage, in bytes.
     int64_t shift;  // For a view, the part of `offset` that it adds to its input's.
 
+    int host;    // The Concat's result that it is a part of, `shift` bytes in, or LNR_NO_SLOT.
+    int founder; // For such a result, the slot that is computed first of all that lie in it.
+
     lnr_memory memory;  // Where the elements are, if they are on a device,
     lnr_device *device; // and for a tensor of the caller's, which one.
     bool is_bound;      // For an input, in this run.
@@ -139,6 +142,10 @@ LNR_MUST_USE lnr_status *lnr_find_port(const lnr_program *program, bool is_input
 
 // Brings a segment's shapes, plans and offsets up to date, once those before it have run.
 LNR_MUST_USE lnr_status *lnr_context_resize(lnr_context *context, int segment);
+
+// The part of resizing that moves a segment's values into the results of its Concats. It needs all
+// of their shapes, and settles their strides.
+void lnr_context_lodge(lnr_context *context, const lnr_segment *segment);
 
 // The part of resizing that gives a segment's values their homes and offsets.
 void lnr_context_place(lnr_context *context, const lnr_segment *segment);

@@ -49,24 +49,46 @@ static int find_spent_input(const lnr_context *context, const lnr_step *step,
     return LNR_NO_SLOT;
 }
 
-// Each output holds its home for one read more than it has, until the step is over.
+static void found_home(lnr_context *context, int slot) {
+    lnr_cell *cell = &context->cells[slot];
+    lnr_slot_kind kind = context->program->slots[slot].kind;
+    cell->home = slot;
+    cell->offset = 0;
+    cell->block = take(context, kind, planner_for(context, kind) ? lnr_view_bytes(&cell->view) : 0);
+    cell->pending_reads = 0;
+}
+
+// A value that lodges in no other, and in which none lodges.
+static void place_alone(lnr_context *context, const lnr_step *step, const lnr_stage *stage,
+                        int index) {
+    int slot = step->outputs[index];
+    lnr_cell *cell = &context->cells[slot];
+    bool may_overwrite = index == 0 && planner_for(context, context->program->slots[slot].kind);
+    int input = stage->action == LNR_ALIAS ? step->inputs[0]
+                : may_overwrite            ? find_spent_input(context, step, stage)
+                                           : LNR_NO_SLOT;
+    if (input == LNR_NO_SLOT) {
+        found_home(context, slot);
+        return;
+    }
+    cell->home = context->cells[input].home;
+    cell->offset = context->cells[input].offset + (stage->action == LNR_ALIAS ? cell->shift : 0);
+}
+
+// Each output holds its home for one read more than it has, until the step is over. A Concat's
+// result is held from the first of its lodgers on, since each awaits a read by some Concat.
 static void place_output(lnr_context *context, const lnr_step *step, const lnr_stage *stage,
                          int index) {
     int slot = step->outputs[index];
     lnr_cell *cell = &context->cells[slot];
-    lnr_slot_kind kind = context->program->slots[slot].kind;
-    int host = stage->action == LNR_ALIAS                 ? step->inputs[0]
-               : planner_for(context, kind) && index == 0 ? find_spent_input(context, step, stage)
-                                                          : LNR_NO_SLOT;
-    if (host != LNR_NO_SLOT) {
-        cell->home = context->cells[host].home;
-        cell->offset = context->cells[host].offset + (stage->action == LNR_ALIAS ? cell->shift : 0);
-    } else {
-        cell->home = slot;
-        cell->offset = 0;
-        cell->block =
-            take(context, kind, planner_for(context, kind) ? lnr_view_bytes(&cell->view) : 0);
-        cell->pending_reads = 0;
+    if (cell->host != LNR_NO_SLOT) {
+        if (context->cells[cell->host].founder == slot) {
+            found_home(context, cell->host);
+        }
+        cell->home = cell->host;
+        cell->offset = cell->shift;
+    } else if (cell->founder == slot) {
+        place_alone(context, step, stage, index);
     }
     if (is_counted(context, slot)) {
         context->cells[cell->home].pending_reads += context->program->slots[slot].reads + 1;

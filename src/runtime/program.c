@@ -91,6 +91,9 @@ static lnr_status *add_step(lnr_program *program, tally *tallies, const lnr_node
     }
     for (int i = 0; i < step->output_width; i++) {
         step->outputs[i] = slot_of(program, tallies, lnr_node_output(node, i));
+        if (step->outputs[i] != LNR_NO_SLOT) {
+            program->slots[step->outputs[i]].step = program->step_count - 1;
+        }
     }
     program->widest = (int)lnr_max(program->widest, lnr_max(step->input_width, step->output_width));
     return node->on_device || lnr_node_is(node, "lanner.Download")

@@ -26,6 +26,7 @@ typedef enum lnr_slot_kind {
 typedef struct lnr_slot {
     const lnr_value *value;
     lnr_slot_kind kind;
+    int step;                // That computes it, if any does.
     int reads;               // Of its elements, by steps that run.
     lnr_strides strides;     // What all of its readers can take.
     lnr_memory memory;       // Of a constant or an input's default that the device reads.

@@ -70,11 +70,6 @@ static lnr_status *compute_early(lnr_context *context, const lnr_step *step, lnr
     return NULL;
 }
 
-static bool has_strides(const lnr_view *view, lnr_strides strides) {
-    return strides == LNR_ANY_STRIDES || lnr_view_is_dense(view) ||
-           (strides == LNR_DENSE_ROWS && lnr_view_has_dense_rows(view));
-}
-
 // A move costs nothing if every reader of its outputs can follow the strides instead.
 static bool can_alias(const lnr_context *context, const lnr_step *step, const lnr_call *call) {
     if (!lnr_node_only_moves(step->node)) {
@@ -87,7 +82,7 @@ static bool can_alias(const lnr_context *context, const lnr_step *step, const ln
             lnr_view source = lnr_call_source(call, i, &offset);
             bool may_share = slot->kind == LNR_SLOT_WORKING ||
                              (slot->kind == LNR_SLOT_DEVICE && offset % OPERAND_ALIGNMENT == 0);
-            if (!may_share || !has_strides(&source, slot->strides)) {
+            if (!may_share || !lnr_view_has_strides(&source, slot->strides)) {
                 return false;
             }
         }
@@ -108,12 +103,22 @@ static void alias(lnr_context *context, const lnr_step *step, const lnr_call *ca
     }
 }
 
-static lnr_status *resize_step(lnr_context *context, const lnr_step *step, lnr_stage *stage) {
-    lnr_call *call = &stage->call;
+static lnr_status *shape_step(lnr_context *context, const lnr_step *step, lnr_stage *stage) {
+    for (int i = 0; i < step->output_width; i++) {
+        if (step->outputs[i] != LNR_NO_SLOT) {
+            context->cells[step->outputs[i]].host = LNR_NO_SLOT;
+            context->cells[step->outputs[i]].founder = step->outputs[i];
+        }
+    }
     LNR_TRY(infer_shapes(context, step));
+    return step->early ? compute_early(context, step, &stage->call) : NULL;
+}
+
+static lnr_status *plan_step(lnr_context *context, const lnr_step *step, lnr_stage *stage) {
+    lnr_call *call = &stage->call;
     if (step->early) {
         stage->action = LNR_SKIP;
-        return compute_early(context, step, call);
+        return NULL;
     }
     start_call(call, step->backend, step->kernel, context->program->threads);
     if (!lnr_step_makes(step) && !lnr_call_has_work(call)) {
@@ -191,7 +196,12 @@ lnr_status *lnr_context_resize(lnr_context *context, int index) {
     }
     for (int s = segment->begin; s < segment->end; s++) {
         const lnr_step *step = &program->steps[s];
-        LNR_TRY(lnr_node_blame(step->node, resize_step(context, step, &context->stages[s])));
+        LNR_TRY(lnr_node_blame(step->node, shape_step(context, step, &context->stages[s])));
+    }
+    lnr_context_lodge(context, segment);
+    for (int s = segment->begin; s < segment->end; s++) {
+        const lnr_step *step = &program->steps[s];
+        LNR_TRY(lnr_node_blame(step->node, plan_step(context, step, &context->stages[s])));
     }
     lnr_context_place(context, segment);
     LNR_TRY(reserve(context, segment->begin));

@@ -185,6 +185,8 @@ typedef struct lnr_blend {
     X(unary, lnr_unary function, const float *x, float *y, int64_t count)                          \
     X(binary, lnr_binary_kind kind, lnr_rows a, lnr_rows b, float *y, int64_t rows,                \
       int64_t columns)                                                                             \
+    /* y = clip(a * b + c), with the product rounded. */                                           \
+    X(affine, const lnr_rows operands[3], lnr_unary clip, float *y, int64_t rows, int64_t columns) \
     X(normalize, const lnr_norm *norm, const float *x, float *y, int64_t count)                    \
     /* y = (x - center) * factor + shift, and `scalings` is a row of each of those three. */       \
     X(rescale_columns, const float *x, const float *scalings, float *y, int64_t rows,              \

@@ -61,7 +61,13 @@ def steps_of(model, optimize="all", feeds=None, sizes=None):
     return support.steps(sessions[0], feeds)
 
 
+def _name(step):
+    """Spell a chain out, since it takes in whatever the other rewrites leave."""
+    is_chain = step["operator"] == "lanner.Chain"
+    return step["kernel"].replace("+", " ") if is_chain else step["operator"]
+
+
 def left(inputs, body, outputs="y", *, optimize="all", feeds=None, sizes=None, **arguments):
     """Check a graph's values, and name the operators that are left, as in "Transpose Relu"."""
     steps = steps_of(build(inputs, body, outputs, **arguments), optimize, feeds, sizes)
-    return " ".join(step["operator"] for step in steps if step["operator"] != "lanner.Dims")
+    return " ".join(_name(step) for step in steps if step["operator"] != "lanner.Dims")

@@ -100,4 +100,4 @@ def test_a_long_chain_loads(op_type, read, steps):
     )
     session, feeds = support.session(model), {"v0": np.float32([1, -2])}
     assert session.run(None, feeds)[0].tolist() == [1, 2]
-    assert len(support.steps(session, feeds)) == steps + 1
+    assert sum(1 + step["kernel"].count("+") for step in support.steps(session, feeds)) == steps + 1

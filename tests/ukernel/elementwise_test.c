@@ -277,6 +277,30 @@ static void test_binary(void) {
     }
 }
 
+static void test_affine(void) {
+    for (int trial = 0; trial < 8 * longest(); trial++) {
+        const int rows = draw(1, 3), columns = 1 + trial / 8;
+        begin_case("%d x %d, repeating %d", rows, columns, trial % 8);
+        matrix x[3];
+        lnr_rows operands[3];
+        for (int k = 0; k < 3; k++) {
+            bool repeats = trial >> k & 1;
+            x[k] = draw_operand(rows, columns, repeats);
+            operands[k] = (lnr_rows){x[k].data, x[k].stride, repeats};
+        }
+        const matrix y = blank(rows, columns, columns);
+        set->affine(operands, (lnr_unary){LNR_UNARY_CLIP, -5, 9}, y.data, rows, columns);
+        for (int i = 0; i < rows; i++) {
+            for (int j = 0; j < columns; j++) {
+                volatile float product = AT(x[0], i, operands[0].repeats ? 0 : j) *
+                                         AT(x[1], i, operands[1].repeats ? 0 : j);
+                float sum = product + AT(x[2], i, operands[2].repeats ? 0 : j);
+                check_element(y, i, j, sum < -5 ? -5 : sum > 9 ? 9 : sum, EXACT);
+            }
+        }
+    }
+}
+
 static void test_blend(void) {
     for (int trial = 0; trial < 200; trial++) {
         const int count = 1 + trial % longest(), terms = draw(0, LNR_MAX_BLENDED);

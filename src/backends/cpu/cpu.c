@@ -13,6 +13,7 @@ extern const lnr_kernel lnr_cpu_conv_transpose_kernels[];
 extern const lnr_kernel lnr_cpu_pool_kernels[];
 extern const lnr_kernel lnr_cpu_recurrent_kernels[];
 extern const lnr_kernel lnr_cpu_elementwise_kernels[];
+extern const lnr_kernel lnr_cpu_chain_kernels[];
 extern const lnr_kernel lnr_cpu_normalize_kernels[];
 extern const lnr_kernel lnr_cpu_reduce_kernels[];
 extern const lnr_kernel lnr_cpu_search_kernels[];
@@ -42,6 +43,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_pool_kernels,
     lnr_cpu_recurrent_kernels,
     lnr_cpu_elementwise_kernels,
+    lnr_cpu_chain_kernels,
     lnr_cpu_normalize_kernels,
     lnr_cpu_reduce_kernels,
     lnr_cpu_search_kernels,

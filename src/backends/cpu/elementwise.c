@@ -1,8 +1,7 @@
 // Element-wise operators, with broadcasting.
 
 #include "backends/cpu/epilogue.h"
-#include "backends/cpu/loops.h"
-#include "backends/cpu/move.h"
+#include "backends/cpu/formula.h"
 
 // Functions of one element ------------------------------------------------------------------------
 
@@ -27,13 +26,15 @@ static bool is_simple_power(const lnr_node *node) {
     return power_of(node) != LNR_UNARY_KINDS;
 }
 
+static lnr_unary function_of(const lnr_kernel *kernel, const lnr_node *node) {
+    const lnr_unary_kind *kind = kernel->detail;
+    return kind ? (lnr_unary){*kind, lnr_node_float(node, "alpha"), lnr_node_float(node, "gamma")}
+           : lnr_node_is(node, "Pow") ? (lnr_unary){power_of(node)}
+                                      : lnr_unary_of(lnr_activation_of(node));
+}
+
 static lnr_status *resize_unary(lnr_call *call) {
-    const lnr_unary_kind *kind = call->kernel->detail;
-    lnr_unary *function = call->plan;
-    *function = kind ? (lnr_unary){*kind, lnr_node_float(call->node, "alpha"),
-                                   lnr_node_float(call->node, "gamma")}
-                : lnr_node_is(call->node, "Pow") ? (lnr_unary){power_of(call->node)}
-                                                 : lnr_unary_of(lnr_activation_of(call->node));
+    *(lnr_unary *)call->plan = function_of(call->kernel, call->node);
     lnr_call_spread_over(call, lnr_view_count(call->outputs[0]), 6);
     return NULL;
 }
@@ -56,18 +57,6 @@ static lnr_status *resize_broadcast(lnr_call *call) {
     return NULL;
 }
 
-// Walks the output, which is view 0, together with the given inputs.
-static void walk(const lnr_call *call, const lnr_view *const *inputs, int count,
-                 lnr_block_task *task) {
-    lnr_view views[LNR_MAX_WALKED];
-    views[0] = *call->outputs[0];
-    for (int i = 0; i < count; i++) {
-        views[i + 1] = lnr_view_broadcast(inputs[i], views);
-    }
-    lnr_views_coalesce(views, count + 1);
-    lnr_parallel_blocks(call->threads, views, count + 1, task, call);
-}
-
 static lnr_rows rows_of(const lnr_block *block, int index) {
     return (lnr_rows){block->data[index], block->row_strides[index],
                       block->column_strides[index] == 0};
@@ -86,7 +75,7 @@ static bool has_several_inputs(const lnr_node *node) {
 static lnr_status *run_binary(const lnr_call *call) {
     for (int i = 1; i < call->node->input_count; i++) {
         const lnr_view *pair[] = {i == 1 ? call->inputs[0] : call->outputs[0], call->inputs[i]};
-        walk(call, pair, 2, combine_block);
+        lnr_parallel_broadcast(call, pair, 2, combine_block);
     }
     return NULL;
 }
@@ -98,68 +87,14 @@ static bool has_loop(const lnr_node *node) {
 }
 
 static lnr_status *prepare_loop(lnr_preparation *preparation) {
-    preparation->prepared = (void *)lnr_loop_find(preparation->node);
-    return NULL;
+    lnr_instruction instruction;
+    lnr_instruction_of(preparation->node, &instruction);
+    preparation->prepared =
+        lnr_formula_finish(preparation->arena, preparation->node->input_count, &instruction, 1);
+    return preparation->prepared ? NULL : lnr_out_of_memory();
 }
 
-static lnr_status *resize_loop(lnr_call *call) {
-    lnr_call_spread(call, (double)lnr_view_count(call->outputs[0]));
-    return NULL;
-}
-
-enum { STAGED = 512 };
-
-// An operand whose rows are not dense is copied a piece at a time.
-typedef struct stage {
-    int64_t size;
-    const char *source; // Of a repeated element that fills the buffer, as far as a row needs it.
-    int64_t buffer[STAGED];
-} stage;
-
-static const void *densely(const lnr_block *block, int index, int64_t row, int64_t column,
-                           stage *own) {
-    int64_t stride = block->column_strides[index];
-    const char *first = (char *)block->data[index] +
-                        (row * block->row_strides[index] + column * stride) * own->size;
-    if (stride == 1) {
-        return first;
-    }
-    if (stride != 0) {
-        lnr_copy_row(own->buffer, 1, first, stride, lnr_min(STAGED, block->columns - column),
-                     own->size);
-    } else if (own->source != first) {
-        lnr_fill(own->buffer, first, lnr_min(STAGED, block->columns), own->size);
-        own->source = first;
-    }
-    return own->buffer;
-}
-
-static void loop_block(const void *job, const lnr_block *block) {
-    const lnr_call *call = job;
-    const lnr_loop_row *how = call->prepared;
-    stage stages[LNR_LOOP_OPERANDS];
-    for (int i = 0; i < how->operands; i++) {
-        stages[i].size = (int64_t)lnr_dtype_size(call->inputs[i]->dtype);
-        stages[i].source = NULL;
-    }
-    int64_t size = (int64_t)lnr_dtype_size(call->outputs[0]->dtype);
-    for (int64_t row = 0; row < block->rows; row++) {
-        for (int64_t column = 0; column < block->columns; column += STAGED) {
-            const void *operands[LNR_LOOP_OPERANDS] = {0};
-            for (int i = 0; i < how->operands; i++) {
-                operands[i ^ how->swapped] = densely(block, 1 + i, row, column, &stages[i]);
-            }
-            how->loop((char *)block->data[0] + (row * block->row_strides[0] + column) * size,
-                      operands[0], operands[1], operands[2],
-                      lnr_min(STAGED, block->columns - column));
-        }
-    }
-}
-
-static lnr_status *run_loop(const lnr_call *call) {
-    walk(call, call->inputs, call->node->input_count, loop_block);
-    return NULL;
-}
+// The table ---------------------------------------------------------------------------------------
 
 #define UNARY_FIELDS                                                                               \
     .name = "unary", .resize = resize_unary, .plan_size = sizeof(lnr_unary), .in_place = true
@@ -173,7 +108,7 @@ static lnr_status *run_loop(const lnr_call *call) {
      "binary",                                                                                     \
      has_several_inputs,                                                                           \
      .resize = resize_broadcast,                                                                   \
-     .strides = {LNR_DENSE_ROWS, LNR_DENSE_ROWS},                                                  \
+     .strides = {LNR_PLAIN_ROWS, LNR_PLAIN_ROWS},                                                  \
      .in_place = true}
 
 const lnr_kernel lnr_cpu_elementwise_kernels[] = {
@@ -205,7 +140,30 @@ const lnr_kernel lnr_cpu_elementwise_kernels[] = {
     UNARY("Ceil", CEIL),
     {"Pow", LNR_FLOAT32_ONLY, run_unary, .accepts = is_simple_power, UNARY_FIELDS},
     {NULL, LNR_FLOAT32_ONLY, run_unary, .accepts = is_activation, UNARY_FIELDS},
-    {NULL, LNR_REALS, run_loop, .name = "loop", .accepts = has_loop, .prepare = prepare_loop,
-     .resize = resize_loop, .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
+    {NULL, LNR_REALS, lnr_run_formula, .name = "loop", .accepts = has_loop, .prepare = prepare_loop,
+     .resize = lnr_resize_formula, .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
     {0},
 };
+
+bool lnr_instruction_of(const lnr_node *node, lnr_instruction *instruction) {
+    const lnr_kernel *const families[] = {lnr_cpu_elementwise_kernels, NULL};
+    const lnr_kernel *kernel = lnr_backend_find(&(lnr_backend){.families = families}, node);
+    *instruction = (lnr_instruction){.operand_count = node->input_count, .operands = {0, 1, 2}};
+    if (!kernel) {
+        return false;
+    }
+    if (kernel->run == run_unary) {
+        instruction->form = LNR_UNARY_FORM;
+        instruction->unary = function_of(kernel, node);
+        instruction->operand_count = 1;
+        return true;
+    }
+    if (kernel->run == run_binary) {
+        instruction->form = LNR_BINARY_FORM;
+        instruction->binary = *(const lnr_binary_kind *)kernel->detail;
+        return node->input_count == 2;
+    }
+    instruction->form = LNR_LOOP_FORM;
+    instruction->loop = lnr_loop_find(node);
+    return true;
+}

@@ -135,7 +135,9 @@ static lnr_status *run_concat(const lnr_call *call) {
     for (int i = 0; i < call->node->input_count; i++) {
         if (lnr_view_count(call->inputs[i]) > 0) {
             part.shape[axis] = call->inputs[i]->shape[axis];
-            lnr_cpu_copy(call, &part, call->inputs[i]);
+            if (call->inputs[i]->data != part.data) {
+                lnr_cpu_copy(call, &part, call->inputs[i]);
+            }
             part.data = (char *)part.data + part.shape[axis] * step;
         }
     }
@@ -146,6 +148,7 @@ const lnr_kernel lnr_cpu_move_kernels[] = {
     {NULL, LNR_ANY_DTYPE, run_move, .name = "copy", .accepts = lnr_node_only_moves,
      .resize = lnr_resize_copy, .strides = {LNR_ANY_STRIDES}},
     {"Concat", LNR_ANY_DTYPE, run_concat, .name = "copy", .resize = lnr_resize_copy,
-     .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
+     .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES, LNR_ANY_STRIDES, LNR_ANY_STRIDES},
+     .lodges = true},
     {0},
 };

@@ -61,7 +61,9 @@ static void run_blocks(const void *job, int64_t begin, int64_t end) {
     int64_t width = all->views[0].shape[last], height = last ? all->views[0].shape[last - 1] : 1;
     while (begin < end) {
         int64_t row = begin / width, column = begin % width;
-        lnr_block block = {1, lnr_min(width - column, end - begin)};
+        lnr_block block; // Not cleared: most of it is for views that there seldom are.
+        block.rows = 1;
+        block.columns = lnr_min(width - column, end - begin);
         if (block.columns == width) {
             block.rows = lnr_min((end - begin) / width, height - row % height);
         }
@@ -81,4 +83,15 @@ void lnr_parallel_blocks(int threads, const lnr_view *views, int count, lnr_bloc
                          const void *job) {
     blocks all = {views, count, task, job};
     lnr_parallel_ranges(threads, lnr_view_count(views), run_blocks, &all);
+}
+
+void lnr_parallel_broadcast(const lnr_call *call, const lnr_view *const *inputs, int count,
+                            lnr_block_task *task) {
+    lnr_view views[LNR_MAX_WALKED];
+    views[0] = *call->outputs[0];
+    for (int i = 0; i < count; i++) {
+        views[i + 1] = lnr_view_broadcast(inputs[i], views);
+    }
+    lnr_views_coalesce(views, count + 1);
+    lnr_parallel_blocks(call->threads, views, count + 1, task, call);
 }

@@ -50,7 +50,7 @@ int64_t lnr_call_reserve(lnr_call *call, int64_t count);
 typedef void lnr_range_task(const void *job, int64_t begin, int64_t end);
 void lnr_parallel_ranges(int threads, int64_t count, lnr_range_task *task, const void *job);
 
-#define LNR_MAX_WALKED 4
+#define LNR_MAX_WALKED 9
 
 // A rectangle of elements, at the same place in each of several views. Strides are in elements.
 typedef struct lnr_block {
@@ -63,5 +63,10 @@ typedef struct lnr_block {
 typedef void lnr_block_task(const void *job, const lnr_block *block);
 void lnr_parallel_blocks(int threads, const lnr_view *views, int count, lnr_block_task *task,
                          const void *job);
+
+// The same for a call's output, which is view 0, and inputs that broadcast to it. The call is the
+// job.
+void lnr_parallel_broadcast(const lnr_call *call, const lnr_view *const *inputs, int count,
+                            lnr_block_task *task);
 
 #endif

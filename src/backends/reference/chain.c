@@ -32,15 +32,8 @@ static void read_input(const lnr_call *call, int index, int64_t first, block *va
 static lnr_status *run_step(const lnr_chain_step *step, const block *values, const block *result) {
     lnr_attribute attributes[LNR_CHAIN_SETTINGS];
     lnr_value output = {.type = {step->dtype}};
-    lnr_node node = {
-        .op_name = step->op->name,
-        .op = step->op,
-        .outputs = (lnr_value *[]){&output},
-        .attributes = attributes,
-        .input_count = step->operand_count,
-        .output_count = 1,
-        .attribute_count = lnr_chain_step_attributes(step, attributes),
-    };
+    lnr_value *outputs[] = {&output};
+    lnr_node node = lnr_chain_step_node(step, attributes, outputs);
     const lnr_view *inputs[LNR_CHAIN_INPUTS] = {0};
     for (int i = 0; i < step->operand_count; i++) {
         inputs[i] = step->operands[i] == LNR_CHAIN_ABSENT ? NULL : &values[step->operands[i]].view;
