@@ -13,6 +13,7 @@ static double scale_of(const lnr_node *node, int64_t depth) {
 lnr_attention lnr_attention_of(const lnr_call *call) {
     const lnr_view *q = call->inputs[LNR_ATTENTION_Q], *k = call->inputs[LNR_ATTENTION_K];
     const lnr_view *v = call->inputs[LNR_ATTENTION_V], *mask = call->inputs[LNR_ATTENTION_MASK];
+    int64_t spelling = lnr_node_int(call->node, "spelling");
     lnr_attention attention = {
         .q = q,
         .k = k,
@@ -32,7 +33,8 @@ lnr_attention lnr_attention_of(const lnr_call *call) {
         .softcap = lnr_node_float(call->node, "softcap"),
         .behind = lnr_node_int(call->node, "behind"),
         .ahead = lnr_node_int(call->node, "ahead"),
-        .spelling = (lnr_attention_spelling)lnr_node_int(call->node, "spelling"),
+        .spelling = (lnr_attention_spelling)(spelling & ~LNR_MASK_REPLACES),
+        .mask_replaces = (spelling & LNR_MASK_REPLACES) != 0,
         .has_mask = mask != NULL,
         .keys_with_mask = k->shape[2],
     };
@@ -80,6 +82,33 @@ lnr_keys lnr_attention_keys(const lnr_attention *attention, int64_t item, int64_
         keys.begin = lnr_clamp(lnr_saturating_sub(position, attention->behind), 0, keys.end);
     }
     return keys;
+}
+
+lnr_keys lnr_attention_trim(const lnr_attention *attention, int64_t mask_row, lnr_keys keys) {
+    const uint8_t *allowed = (const uint8_t *)attention->mask.data + mask_row;
+    const int64_t stride = attention->mask.strides[3];
+    while (keys.begin < keys.end && !allowed[(keys.end - 1) * stride]) {
+        keys.end--;
+    }
+    while (keys.begin < keys.end && !allowed[keys.begin * stride]) {
+        keys.begin++;
+    }
+    return keys;
+}
+
+lnr_keys lnr_attention_trim_swamped(const lnr_attention *attention, int64_t mask_row,
+                                    lnr_keys keys) {
+    const float swamped = -1e30F, ordinary = -1e29F;
+    const float *bias = (const float *)attention->mask.data + mask_row;
+    const int64_t stride = attention->mask.strides[3];
+    lnr_keys left = keys;
+    while (left.begin < left.end && bias[(left.end - 1) * stride] <= swamped) {
+        left.end--;
+    }
+    while (left.begin < left.end && bias[left.begin * stride] <= swamped) {
+        left.begin++;
+    }
+    return left.begin < left.end && bias[left.begin * stride] > ordinary ? left : keys;
 }
 
 double lnr_attention_sink(const lnr_attention *attention, int64_t head) {

@@ -13,7 +13,7 @@ typedef struct lnr_attention {
     double scale, softcap;
     int64_t behind, ahead;
     lnr_attention_spelling spelling;
-    bool has_mask;
+    bool has_mask, mask_replaces;
     lnr_view mask;          // Broadcast to [batch, heads, queries, `keys_with_mask`].
     int64_t keys_with_mask; // All of them, unless a short mask hides the rest.
 } lnr_attention;
@@ -32,6 +32,16 @@ LNR_MUST_USE lnr_status *lnr_attention_check_counts(const lnr_attention *attenti
 // The keys that a query may see if the mask's elements allow it. Neither end falls as the query's
 // position rises.
 lnr_keys lnr_attention_keys(const lnr_attention *attention, int64_t item, int64_t position);
+
+// Leaves out the keys at both ends that a boolean row of the mask hides, which are all of those
+// that most masks hide.
+lnr_keys lnr_attention_trim(const lnr_attention *attention, int64_t mask_row, lnr_keys keys);
+
+// The same for the keys that a float32 row puts so far below another that their weights are exactly
+// zero, as long as no score exceeds LNR_TAME_SCORE in size.
+#define LNR_TAME_SCORE 1e26
+lnr_keys lnr_attention_trim_swamped(const lnr_attention *attention, int64_t mask_row,
+                                    lnr_keys keys);
 
 // Minus infinity if there are no sinks.
 double lnr_attention_sink(const lnr_attention *attention, int64_t head);

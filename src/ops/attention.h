@@ -19,7 +19,8 @@
 //     `scores` is [batch, heads, queries, keys], as they are after `stage`.
 //
 //     Only on the host, a node may stand for the operators that `spelling` names. It then treats
-//     NaN and infinity as they do: a mask is only added, and no key is hidden.
+//     NaN and infinity as they do: no key is hidden, and a mask is only added, or with
+//     LNR_MASK_REPLACES in `spelling` takes the place of the score wherever it is not zero.
 
 #ifndef LNR_OPS_ATTENTION_H
 #define LNR_OPS_ATTENTION_H
@@ -50,6 +51,8 @@ typedef enum lnr_attention_spelling {
     LNR_PLAIN_SOFTMAX,   // A query's weights are NaN unless its largest score is finite.
     LNR_GUARDED_SOFTMAX, // They are zero instead.
 } lnr_attention_spelling;
+
+#define LNR_MASK_REPLACES 4 // Added to either of the last two.
 
 #define LNR_NO_LIMIT (-1)
 

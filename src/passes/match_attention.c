@@ -5,9 +5,6 @@
 #include "ops/heads.h"
 #include "passes/permutation.h"
 
-// A score that is added to this, or to anything less, leaves it as it is.
-#define SWAMPING (-1e30)
-
 // Scores ------------------------------------------------------------------------------------------
 
 // Gives the scores of weights that come from a softmax over the last axis.
@@ -43,13 +40,11 @@ static lnr_value *unscaled(lnr_value *value, lnr_spelled_attention *found) {
     return inner;
 }
 
-// Whether the input may be scores that the node masks. A Where puts its constant in place of a
-// score, which is the same as adding it only if it swamps the score.
+// Whether the input may be scores that the node masks.
 static bool may_mask(const lnr_node *node, int side) {
     double fill;
     if (lnr_node_is(node, "Where")) {
-        return side > 0 && lnr_match_scalar(lnr_node_input(node, 3 - side), &fill) &&
-               fill <= SWAMPING;
+        return side > 0 && lnr_match_scalar(lnr_node_input(node, 3 - side), &fill) && fill < 0;
     }
     return lnr_node_is(node, "Add");
 }

@@ -1,7 +1,7 @@
 // Matches attention in the forms that exporters spell it out in:
 //
 //     s = MatMul(q * a, Transpose(k) * b) * c
-//     s = s + mask    or    s = Where(visible, s, lowest)        up to twice
+//     s = s + mask    or    s = Where(visible, s, negative)      up to twice
 //     p = Softmax(s)
 //     p = Where(IsNaN(p), 0, p)                                  as PyTorch may
 //     y = MatMul(p, v)
@@ -16,7 +16,7 @@
 
 #define LNR_MOST_MASKS 2
 
-// An Add or a Where, and which of its inputs has the scores. Either can be done by adding.
+// An Add or a Where, and which of its inputs has the scores.
 typedef struct lnr_masking {
     const lnr_node *node;
     int side;

@@ -3,9 +3,10 @@
 //     y = MatMul(Softmax(MatMul(q, k) + mask), v)
 //         =>   y = Transpose(lanner.Attention(q, Transpose(k), v, mask))
 //
-// A device that takes the node gets all the forms in match_attention.h. Its answers are the same as
-// long as q, k and v are finite, also for a query that a mask hides every key from. The CPU gets
-// those whose masks are added, and its answers are the same for any numbers.
+// A device that takes the node gets the forms in match_attention.h whose masks can be done by
+// adding. Its answers are the same as long as q, k and v are finite, also for a query that a mask
+// hides every key from. The CPU gets those whose masks are all Adds or all Wheres, and its answers
+// are the same for any numbers.
 
 #include <math.h>
 
@@ -27,12 +28,38 @@
 #define FEWEST_LIBRARY_SCORES (1 << 23)
 #define MOST_LIBRARY_SCORES (1 << 28)
 
+// A score that is added to this, or to anything less, leaves it as it is.
+#define SWAMPING (-1e30)
+
 static lnr_value *swap_with_next(lnr_editor *editor, lnr_node *before, lnr_value *value, int axis) {
     lnr_permutation order = lnr_permutation_moving(4, axis, axis + 1);
     return lnr_edit_transpose(editor, before, value, &order);
 }
 
 // Masks -------------------------------------------------------------------------------------------
+
+static int count_wheres(const lnr_spelled_attention *found) {
+    int count = 0;
+    for (int i = 0; i < found->mask_count; i++) {
+        count += lnr_node_is(found->masks[i].node, "Where");
+    }
+    return count;
+}
+
+// A Where puts its constant in place of a score, which is the same as adding it only if it swamps
+// the score.
+static bool can_add_masks(const lnr_spelled_attention *found) {
+    for (int i = 0; i < found->mask_count; i++) {
+        const lnr_masking *mask = &found->masks[i];
+        double fill;
+        if (lnr_node_is(mask->node, "Where") &&
+            lnr_match_scalar(lnr_node_input(mask->node, 3 - mask->side), &fill) &&
+            fill > SWAMPING) {
+            return false;
+        }
+    }
+    return true;
+}
 
 // What the masks add to a score, or NULL if there are none.
 static lnr_value *add_masks(lnr_editor *editor, lnr_node *before,
@@ -95,8 +122,8 @@ static void set_device_mask(lnr_editor *editor, lnr_node *fused,
 }
 
 static void set_host_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_attention *found) {
-    lnr_node_set_int(fused, "spelling",
-                     found->zeroes_nan ? LNR_GUARDED_SOFTMAX : LNR_PLAIN_SOFTMAX);
+    int softmax = found->zeroes_nan ? LNR_GUARDED_SOFTMAX : LNR_PLAIN_SOFTMAX;
+    lnr_node_set_int(fused, "spelling", softmax + (count_wheres(found) ? LNR_MASK_REPLACES : 0));
     lnr_value *mask = add_masks(editor, fused, found);
     if (mask) {
         lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
@@ -141,6 +168,15 @@ static operand operand_of(lnr_value *value, int position_axis, lnr_dim batch, ln
     return made;
 }
 
+// A Reshape to -1 heads can leave their number unproved. Returns false if it is known to differ.
+static bool stretch_heads(operand *given, const lnr_value *y) {
+    lnr_dim own = size_of(given->value, LNR_HEAD_AXIS), heads = size_of(y, LNR_HEAD_AXIS);
+    if (!lnr_dim_equal(own, heads)) {
+        given->stretch.shape[LNR_HEAD_AXIS] = heads;
+    }
+    return !lnr_dim_provably_differs(own, heads);
+}
+
 static lnr_value *change_rank(lnr_editor *editor, lnr_node *before, const char *op_name,
                               lnr_value *value) {
     return lnr_edit_apply(editor, before, op_name, value, lnr_edit_ints(editor, &(int64_t){0}, 1));
@@ -172,7 +208,9 @@ static bool fuse(lnr_editor *editor, lnr_node *node, const lnr_spelled_attention
     operand k = operand_of(found->k, found->has_keys_last ? LNR_DEPTH_AXIS : LNR_POSITION_AXIS,
                            batch, keys);
     operand v = operand_of(found->v, LNR_POSITION_AXIS, batch, keys);
-    if (!heads_agree(found, y) || !lnr_has_evaluable_shape(&q.stretch) ||
+    bool has_heads = heads_agree(found, y) || (!found->shares_heads && stretch_heads(&q, y) &&
+                                               stretch_heads(&k, y) && stretch_heads(&v, y));
+    if (!has_heads || !lnr_has_evaluable_shape(&q.stretch) ||
         !lnr_has_evaluable_shape(&k.stretch) || !lnr_has_evaluable_shape(&v.stretch)) {
         return false;
     }
@@ -209,11 +247,10 @@ static bool has_dense_keys(const lnr_spelled_attention *found) {
 }
 
 static bool suits_cpu(const lnr_spelled_attention *found, const lnr_node *node) {
-    for (int i = 0; i < found->mask_count; i++) {
-        // A Where also replaces a score that is NaN, which no sum does.
-        if (!lnr_node_is(found->masks[i].node, "Add")) {
-            return false;
-        }
+    // A Where also replaces a score that is NaN, which no sum does, so one mask cannot be both.
+    int wheres = count_wheres(found);
+    if (wheres > 0 && wheres < found->mask_count) {
+        return false;
     }
     const lnr_type *weights = &lnr_node_input(node, 0)->type;
     lnr_dim scores = lnr_type_span(weights, weights->rank - 2, weights->rank);
@@ -228,7 +265,8 @@ void lnr_recognize_attention(lnr_editor *editor, lnr_node *node) {
     if (!lnr_match_attention(node, &found) || (editor->taker && suits_library(node))) {
         return;
     }
-    if (editor->taker && is_shallow(&found, node->outputs[0]) && fuse(editor, node, &found, true)) {
+    if (editor->taker && can_add_masks(&found) && is_shallow(&found, node->outputs[0]) &&
+        fuse(editor, node, &found, true)) {
         return;
     }
     // What a device would run as it is spelled must not become a node that it does not want.

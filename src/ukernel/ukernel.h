@@ -137,6 +137,7 @@ typedef struct lnr_scoring {
     float softcap;     // Unless it is positive, the scaled product is taken as it is.
     const float *bias; // Or NULL. Minus infinity hides a key, whatever its product,
     bool only_adds;    // unless this is set.
+    bool replaces;     // Any bias but zero takes the place of the score.
 } lnr_scoring;
 
 #define LNR_MAX_BLENDED 4

@@ -12,6 +12,7 @@ SIZES = {"b": 2, "c": 2, "n": 5, "m": 7}
 
 SCORES = "t = Transpose<perm=[0,1,3,2]>(k)  s = MatMul(q, t)  "
 ADD = "masked = Add(s, bias)  "
+FILL = "shown = Greater(bias, $-3)  masked = Where(shown, s, $-inf)  "
 WEIGH = "p = Softmax(masked)  y = MatMul(p, v)"
 GUARDED = "p = Softmax(masked)  bad = IsNaN(p)  w = Where(bad, $0, p)  y = MatMul(w, v)"
 PLAIN = "s = MatMul(q, k)  p = Softmax(s)  y = MatMul(p, v)"
@@ -26,6 +27,8 @@ def is_fused(inputs, body, outputs="y", **sizes):
     [
         SCORES + "masked = Div(s, $2)  " + WEIGH,
         SCORES + ADD + WEIGH,
+        SCORES + FILL + GUARDED,
+        SCORES + "hidden = Less(bias, $0)  masked = Where(hidden, $-2, s)  " + WEIGH,
         SCORES + "h = Mul($0.5, s)  masked = Add(bias, h)  " + GUARDED,
         SCORES + "a = Add(s, $(4,1,1))  masked = Add(a, bias)  " + WEIGH,
     ],
@@ -86,6 +89,34 @@ def test_hidden_rows_and_numbers_that_are_not_finite(weigh, queries, name, numbe
     assert "lanner.Attention" in [step["operator"] for step in steps_of(model, feeds=feeds)]
 
 
+@pytest.mark.parametrize("masking", [ADD, FILL, FILL.replace("-inf", "-1e9")])
+@pytest.mark.parametrize("low", [-np.inf, np.finfo(np.float32).min])
+@pytest.mark.parametrize("name", ["q", "k", "v"])
+@pytest.mark.parametrize("number", [1, np.nan, np.inf])
+def test_keys_that_a_causal_mask_swamps(masking, low, name, number):
+    model = build(BIASED, SCORES + masking + WEIGH)
+    feeds = seeded_feeds(support.session(model), SIZES | {"n": 60, "m": 70})
+    feeds["bias"][..., ~np.tri(60, 70, 3, dtype=bool)] = low
+    feeds["bias"][1, ..., :9] = low
+    feeds[name][:, 0, -1, 0] = number
+    assert "lanner.Attention" in [step["operator"] for step in steps_of(model, feeds=feeds)]
+
+
+@pytest.mark.parametrize("heads", [(4, 4), (1, 4), (4, 1)])
+def test_heads_whose_number_is_not_proved(heads):
+    inputs = "float[b,g,n,8] q, float[b,h,m,8] k, float[b,4,m,8] v, float[c,1,n,m] bias"
+    assert is_fused(inputs, SCORES + ADD + WEIGH, g=heads[0], h=heads[1])
+
+
+@pytest.mark.parametrize("heads", [2, 3, 9])
+def test_threads_share_the_heads_of_one_token(heads):
+    inputs = f"float[1,{heads},1,64] q, float[1,1,m,64] k, float[1,1,m,64] v, float[m] bias"
+    model = build(inputs, SCORES + ADD + WEIGH)
+    one, two = (support.session(model, threads=threads) for threads in (1, 2))
+    feeds = seeded_feeds(one, {"m": 3000})
+    np.testing.assert_array_equal(one.run(None, feeds)[0], two.run(None, feeds)[0])
+
+
 def test_threads_change_nothing():
     model = build(BIASED, SCORES + ADD + GUARDED)
     one, two = (support.session(model, threads=threads) for threads in (1, 2))
@@ -108,7 +139,8 @@ def test_only_many_scores_pay_for_a_copy_of_the_keys(length, expected):
         (BIASED, SCORES + ADD + WEIGH.replace("Softmax", "Softmax<axis=2>"), "y"),
         (BIASED, SCORES + ADD + GUARDED.replace("$0", "$0.5"), "y"),
         (BIASED, SCORES + "a = Add(s, bias)  masked = Mul(a, $0.5)  " + WEIGH, "y"),
-        (BIASED, SCORES + "a = Less(bias, $9)  masked = Where(a, s, $-inf)  " + WEIGH, "y"),
+        (BIASED, SCORES + FILL.replace("masked", "f") + "masked = Add(f, bias)  " + WEIGH, "y"),
+        (BIASED, SCORES + FILL.replace("$-inf", "$0") + WEIGH, "y"),
         (BIASED.replace("8]", "132]"), SCORES + "masked = Mul(s, $0.01)  " + WEIGH, "y"),
         (HEADS.replace(",4,", ",1,") + ", float[c,4,n,m] bias", SCORES + ADD + WEIGH, "y"),
         (BIASED, SCORES + ADD + WEIGH.replace("p, v", "p, $(1,4,7,8)"), "y"),

@@ -13,7 +13,7 @@
 #include "backends/cpu/pack.h"
 
 enum {
-    MOST_ROWS = 48,   // In a block. It does not depend on the threads, so results do not either.
+    MOST_ROWS = 48,   // In a block.
     FEW_FOR_KEYS = 4, // Up to this many rows do not pay for packing K. One block does not for V.
     VALUES_AT_ONCE = 4096, // Of a panel of V: they stay in level 1, and sums stay short.
     KEYS_IN_PLACE = 32,    // The rows of V at once, if it is not packed.
@@ -32,6 +32,7 @@ typedef struct plan {
 typedef struct packing {
     int64_t key_head; // Counted over the batch.
     lnr_panels keys, values;
+    bool is_checked, is_tame;
 } packing;
 
 typedef struct job {
@@ -81,6 +82,17 @@ static int64_t take(plan *p, int64_t count) {
     return offset;
 }
 
+// Which keys a block multiplies decides the order of its sums, so blocks may depend on the threads
+// only where all their rows see the same keys. That is so for one new token, when there may be too
+// few key heads to go round.
+static void share_out_heads(plan *p, const lnr_attention *a, int threads) {
+    bool sees_alike = a->queries == 1 && (!a->has_mask || a->mask.strides[1] == 0);
+    if (sees_alike && p->blocks == 1) {
+        p->block_rows = lnr_ceil_div(p->rows, lnr_max(threads / (a->batch * a->key_heads), 1));
+        p->blocks = lnr_ceil_div(p->rows, p->block_rows);
+    }
+}
+
 static lnr_status *resize(lnr_call *call) {
     const lnr_ukernels *ukernels = lnr_ukernels_of(call);
     lnr_attention a = lnr_attention_of(call);
@@ -109,6 +121,7 @@ static lnr_status *resize(lnr_call *call) {
     double scores = (double)(a.batch * a.heads * a.queries) * (double)a.keys;
     double cycles_per_vector = (double)(a.depth + a.value_depth) / (p->packs_keys ? 2 : 1) + 12;
     lnr_call_spread(call, scores * cycles_per_vector / ukernels->lanes);
+    share_out_heads(p, &a, call->threads);
     call->threads = (int)lnr_min(call->threads, a.batch * a.key_heads * p->blocks);
     lnr_call_reserve(call, lnr_saturating_mul(p->part_size, call->threads));
     return NULL;
@@ -120,21 +133,20 @@ static int64_t mask_row(const block *b, int64_t row) {
     return lnr_attention_row(&b->job->attention.mask, b->item, b->heads[row], b->positions[row]);
 }
 
-// Leaves out the hidden keys at both ends, which are all of those that most masks hide.
-static lnr_keys trim(lnr_keys keys, const uint8_t *allowed, int64_t stride) {
-    while (keys.begin < keys.end && !allowed[(keys.end - 1) * stride]) {
-        keys.end--;
+static void span_visible_keys(block *b) {
+    b->keys = (lnr_keys){b->job->attention.keys, 0};
+    for (int64_t row = 0; row < b->rows; row++) {
+        lnr_keys keys = b->visible[row];
+        if (keys.begin < keys.end) {
+            b->keys =
+                (lnr_keys){lnr_min(b->keys.begin, keys.begin), lnr_max(b->keys.end, keys.end)};
+        }
     }
-    while (keys.begin < keys.end && !allowed[keys.begin * stride]) {
-        keys.begin++;
-    }
-    return keys;
 }
 
 static void find_rows(block *b, int64_t first) {
     const lnr_attention *a = &b->job->attention;
     int64_t position = first / a->group, member = first % a->group;
-    b->keys = (lnr_keys){a->keys, 0};
     for (int64_t row = 0; row < b->rows; row++) {
         b->heads[row] = b->key_head * a->group + member;
         b->positions[row] = position;
@@ -142,11 +154,7 @@ static void find_rows(block *b, int64_t first) {
             (const float *)a->q->data + lnr_attention_row(a->q, b->item, b->heads[row], position);
         lnr_keys keys = lnr_attention_keys(a, b->item, position);
         if (a->mask.dtype == LNR_BOOL && keys.begin < keys.end) {
-            keys = trim(keys, (const uint8_t *)a->mask.data + mask_row(b, row), a->mask.strides[3]);
-        }
-        if (keys.begin < keys.end) {
-            b->keys =
-                (lnr_keys){lnr_min(b->keys.begin, keys.begin), lnr_max(b->keys.end, keys.end)};
+            keys = lnr_attention_trim(a, mask_row(b, row), keys);
         }
         b->visible[row] = keys;
         b->totals[row] = 0;
@@ -155,6 +163,7 @@ static void find_rows(block *b, int64_t first) {
             position++;
         }
     }
+    span_visible_keys(b);
 }
 
 // What is added to the scores of a row's visible keys, or NULL for nothing.
@@ -220,6 +229,40 @@ static void pack(const block *b) {
     }
 }
 
+// Whether a vector is finite, and so short that its scaled product with another such is tame.
+static bool is_tame(const job *j, const float *x, int64_t count) {
+    float square;
+    j->ukernels->dots(&(lnr_row_product){1, count, x, x, 0, 0, &square, &unchanged});
+    return square * fabs(j->attention.scale) < LNR_TAME_SCORE;
+}
+
+static bool has_tame_head(const block *b) {
+    const job *j = b->job;
+    packing *packed = b->packed;
+    if (!packed->is_checked) {
+        packed->is_checked = true;
+        packed->is_tame = is_tame(j, b->scratch + j->plan->keys_at, packed->keys.size) &&
+                          is_tame(j, b->scratch + j->plan->values_at, packed->values.size);
+    }
+    return packed->is_tame;
+}
+
+// A causal or padding mask often comes as floats. The keys that it swamps add exactly nothing,
+// unless a NaN or an infinity would have come through them.
+static void skip_swamped_keys(block *b) {
+    const lnr_attention *a = &b->job->attention;
+    for (int64_t row = 0; row < b->rows; row++) {
+        lnr_keys all = b->visible[row];
+        lnr_keys left =
+            all.begin < all.end ? lnr_attention_trim_swamped(a, mask_row(b, row), all) : all;
+        if (left.end - left.begin < all.end - all.begin && has_tame_head(b) &&
+            is_tame(b->job, b->queries[row], a->depth)) {
+            b->visible[row] = left;
+        }
+    }
+    span_visible_keys(b);
+}
+
 static void multiply_keys_in_place(const block *b) {
     const lnr_attention *a = &b->job->attention;
     int64_t stride = a->k->strides[2];
@@ -263,8 +306,8 @@ static void clear(float *row, int64_t begin, int64_t end) {
 // waits for the maximum or the total of the one before.
 static void score_keys(block *b) {
     const lnr_attention *a = &b->job->attention;
-    lnr_scoring scoring = {(float)a->scale, (float)a->softcap, NULL,
-                           a->spelling != LNR_NOT_SPELLED};
+    lnr_scoring scoring = {(float)a->scale, (float)a->softcap, NULL, a->spelling != LNR_NOT_SPELLED,
+                           a->mask_replaces};
     for (int64_t row = 0; row < b->rows; row++) {
         lnr_keys keys = b->visible[row];
         float *scores = scores_of(b, row);
@@ -314,7 +357,7 @@ static void multiply_values(const block *b) {
         weights[row] = scores_of(b, row);
     }
     float *sums = b->scratch + j->plan->sums_at;
-    if (b->rows == 1) {
+    if (j->plan->rows == 1) {
         j->ukernels->gemv(&(lnr_row_product){
             a->value_depth, b->keys.end - b->keys.begin, weights[0] + b->keys.begin,
             values + b->keys.begin * stride, stride, panel_stride, sums, &unchanged});
@@ -376,7 +419,11 @@ static void run_block(const void *context, int64_t index, int worker) {
     if (b.keys.begin < b.keys.end) {
         if (b.packed->key_head != key_head) {
             b.packed->key_head = key_head;
+            b.packed->is_checked = false;
             pack(&b);
+        }
+        if (j->attention.mask.dtype == LNR_FLOAT32 && p->rows > MOST_ROWS) {
+            skip_swamped_keys(&b);
         }
         (p->packs_keys ? multiply_packed_keys : multiply_keys_in_place)(&b);
         score_keys(&b);
