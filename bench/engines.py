@@ -26,7 +26,7 @@ class Session(Protocol):
         """Returns all of the model's outputs."""
 
 
-class _InferenceSession:
+class InferenceSession:
     """A session of ONNX Runtime's API. Lanner shares it, so both run the very same lines."""
 
     def __init__(self, module: ModuleType, path: Path, threads: int, optimise: bool) -> None:
@@ -91,7 +91,7 @@ class Engine:
 
 
 ENGINES = {
-    "lanner": Engine("Lanner", "lanner", _InferenceSession),
-    "onnxruntime": Engine("ONNX Runtime", "onnxruntime", _InferenceSession),
+    "lanner": Engine("Lanner", "lanner", InferenceSession),
+    "onnxruntime": Engine("ONNX Runtime", "onnxruntime", InferenceSession),
     "openvino": Engine("OpenVINO", "openvino", _OpenVinoSession),
 }

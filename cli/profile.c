@@ -95,10 +95,11 @@ static const struct column {
                {0}};
 
 static void print_steps(const report *found, bool has_device) {
-    table rows = table_start(has_device ? ">>><<<<<<" : ">>><<<<", NULL);
+    table rows = table_start(has_device ? ">>>><<<<<<" : ">>>><<<<", NULL);
     table_cell(&rows, "ms");
     table_cell(&rows, "%%");
     table_cell(&rows, "GFLOP/s");
+    table_cell(&rows, "Threads");
     for (const struct column *each = columns; each->key; each++) {
         if (has_device || !each->needs_device) {
             table_cell(&rows, "%s", each->heading);
@@ -107,6 +108,7 @@ static void print_steps(const report *found, bool has_device) {
     for (size_t step = 0; step < found->step_count; step++) {
         add_cost(&rows, found, found->seconds[step],
                  lnr_profile_number(found->steps, step, "flops"));
+        table_cell(&rows, "%.0f", lnr_profile_number(found->steps, step, "threads"));
         for (const struct column *each = columns; each->key; each++) {
             if (has_device || !each->needs_device) {
                 table_cell(&rows, "%s", lnr_profile_text(found->steps, step, each->key));
@@ -146,6 +148,13 @@ static void write_cost(json *out, double seconds, double flops) {
     json_number(out, "gflops_per_second", gigaflops_per_second(seconds, flops));
 }
 
+static void write_division(json *out, const lnr_profile *steps, size_t step) {
+    for (const char *const *key = (const char *[]){"threads", "phases", "tasks", NULL}; *key;
+         key++) {
+        json_unsigned(out, *key, (uint64_t)lnr_profile_number(steps, step, *key));
+    }
+}
+
 static void write_steps(const report *found, json *out) {
     json_open_array(out, "steps");
     for (size_t step = 0; step < found->step_count; step++) {
@@ -154,6 +163,7 @@ static void write_steps(const report *found, json *out) {
             json_string(out, each->key, lnr_profile_text(found->steps, step, each->key));
         }
         write_cost(out, found->seconds[step], lnr_profile_number(found->steps, step, "flops"));
+        write_division(out, found->steps, step);
         json_close_object(out);
     }
     json_close_array(out);

@@ -296,7 +296,7 @@ LNR_API LNR_MUST_USE lnr_status *lnr_session_profile(lnr_session *session,
                                                      lnr_profile **profile);
 
 // Lists the steps without running them, those of every subgraph too. Such a profile has no
-// "kernel", "algorithms" or "shape", which are empty, and no seconds or flops, which are 0.
+// "kernel", "algorithms" or "shape", which are empty, and its numbers but "fallback" are 0.
 LNR_API LNR_MUST_USE lnr_status *lnr_session_list_steps(const lnr_session *session,
                                                         lnr_profile **profile);
 
@@ -308,8 +308,10 @@ LNR_API size_t lnr_profile_step_count(const lnr_profile *profile);
 LNR_API const char *lnr_profile_text(const lnr_profile *profile, size_t step, const char *key);
 
 // Measures a step, or gives NaN for an unknown step or key. The keys are "seconds", "flops" (the
-// arithmetic that the operator's definition asks for) and "fallback" (1 if the CPU does what the
-// session's device was asked to, and otherwise 0).
+// arithmetic that the operator's definition asks for), "fallback" (1 if the CPU does what the
+// session's device was asked to, and otherwise 0), "phases" (how often the step shared work among
+// the CPU's threads and waited for it), "tasks" (the pieces of that work, in all the phases) and
+// "threads" (the most that a phase had tasks for, or 1 if there was none).
 LNR_API double lnr_profile_number(const lnr_profile *profile, size_t step, const char *key);
 
 LNR_API void lnr_profile_free(lnr_profile *profile);

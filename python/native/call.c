@@ -135,18 +135,26 @@ static PyObject *run(call *self) {
     return status ? raise_status(status, NULL) : collect_results(self);
 }
 
+// Takes both references, and gives the dictionary back unless `value` is NULL or cannot be added.
+static PyObject *with_item(PyObject *dictionary, const char *key, PyObject *value) {
+    if (!value || PyDict_SetItemString(dictionary, key, value) < 0) {
+        Py_CLEAR(dictionary);
+    }
+    Py_XDECREF(value);
+    return dictionary;
+}
+
 static PyObject *describe_step(const lnr_profile *steps, size_t index) {
     static const char *const texts[] = {"node",  "operator", "kernel", "algorithms",
                                         "shape", "device",   "reason"};
-    PyObject *step =
-        Py_BuildValue("{sd sd}", "seconds", lnr_profile_number(steps, index, "seconds"), "flops",
-                      lnr_profile_number(steps, index, "flops"));
+    static const char *const numbers[] = {"seconds", "flops", "threads", "phases", "tasks"};
+    PyObject *step = PyDict_New();
+    for (size_t at = 0; step && at < sizeof numbers / sizeof *numbers; at++) {
+        step = with_item(step, numbers[at],
+                         PyFloat_FromDouble(lnr_profile_number(steps, index, numbers[at])));
+    }
     for (size_t at = 0; step && at < sizeof texts / sizeof *texts; at++) {
-        PyObject *text = decode_name(lnr_profile_text(steps, index, texts[at]));
-        if (!text || PyDict_SetItemString(step, texts[at], text) < 0) {
-            Py_CLEAR(step);
-        }
-        Py_XDECREF(text);
+        step = with_item(step, texts[at], decode_name(lnr_profile_text(steps, index, texts[at])));
     }
     return step;
 }

@@ -11,6 +11,7 @@ typedef struct entry {
     const char *algorithms;
     lnr_phrase shape;
     double seconds, flops;
+    lnr_division division;
 } entry;
 
 struct lnr_profile {
@@ -52,7 +53,8 @@ static const char *list_algorithms(lnr_profile *profile, const lnr_stage *stage)
     return kept;
 }
 
-static lnr_status *note(void *observer, const lnr_stage *stage, int64_t nanoseconds) {
+static lnr_status *note(void *observer, const lnr_stage *stage, int64_t nanoseconds,
+                        const lnr_division *division) {
     lnr_profile *profile = observer;
     const lnr_call *call = &stage->call;
     entry *step = lnr_map_get(&profile->by_node, &call->node, sizeof(lnr_node *));
@@ -68,6 +70,9 @@ static lnr_status *note(void *observer, const lnr_stage *stage, int64_t nanoseco
     step->shape = lnr_view_phrase(call->outputs[0]);
     step->seconds += (double)nanoseconds * 1e-9;
     step->flops += lnr_node_flops(call->node, call->inputs, call->outputs);
+    step->division.threads = (int)lnr_max(lnr_max(step->division.threads, division->threads), 1);
+    step->division.phases += division->phases;
+    step->division.tasks += division->tasks;
     return NULL;
 }
 
@@ -152,9 +157,13 @@ double lnr_profile_number(const lnr_profile *profile, size_t step, const char *k
     if (step >= profile->by_node.count) {
         return NAN;
     }
-    return strcmp(key, "seconds") == 0    ? profile->entries[step]->seconds
-           : strcmp(key, "fallback") == 0 ? profile->entries[step]->node->falls_back
-           : strcmp(key, "flops") == 0    ? profile->entries[step]->flops
+    const entry *found = profile->entries[step];
+    return strcmp(key, "seconds") == 0    ? found->seconds
+           : strcmp(key, "fallback") == 0 ? found->node->falls_back
+           : strcmp(key, "flops") == 0    ? found->flops
+           : strcmp(key, "threads") == 0  ? found->division.threads
+           : strcmp(key, "phases") == 0   ? (double)found->division.phases
+           : strcmp(key, "tasks") == 0    ? (double)found->division.tasks
                                           : NAN;
 }
 

@@ -166,7 +166,40 @@ static bool take_pool(void) {
            !atomic_exchange(&pool.owned, true);
 }
 
+// A key, since a _Thread_local would make the shared library depend on the dynamic loader. It is
+// made by the first profile, so that other processes pay for no look-up.
+static pthread_key_t division_key;
+static atomic_bool has_division_key;
+
+static void make_division_key(void) {
+    has_division_key = pthread_key_create(&division_key, NULL) == 0;
+}
+
+static lnr_division *current_division(void) {
+    return has_division_key ? pthread_getspecific(division_key) : NULL;
+}
+
+lnr_division *lnr_pool_count_into(lnr_division *division) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_division_key);
+    lnr_division *before = current_division();
+    if (has_division_key) {
+        pthread_setspecific(division_key, division);
+    }
+    return before;
+}
+
+static void count_phase(int threads, int64_t count) {
+    lnr_division *division = threads > 1 && count > 1 ? current_division() : NULL;
+    if (division) {
+        division->threads = (int)lnr_max(division->threads, lnr_min(threads, count));
+        division->phases++;
+        division->tasks += count;
+    }
+}
+
 void lnr_parallel_for(int threads, int64_t count, lnr_pool_task *task, const void *job) {
+    count_phase(threads, count);
     for (int64_t index = 0; index < count; index++) {
         int useful = (int)lnr_min(lnr_min(threads, LNR_MAX_THREADS), count - index);
         if (useful > 1 && take_pool()) {

@@ -16,4 +16,15 @@ typedef void lnr_pool_task(const void *job, int64_t index, int worker);
 // helps the others. A caller that finds the pool busy starts alone, and takes it once it is free.
 void lnr_parallel_for(int threads, int64_t count, lnr_pool_task *task, const void *job);
 
+// How work was divided. A phase is a call of `lnr_parallel_for` that has tasks for several threads,
+// whether or not the pool was free to take them.
+typedef struct lnr_division {
+    int threads; // The most that a phase had tasks for.
+    int64_t phases, tasks;
+} lnr_division;
+
+// Adds the calling thread's phases to `division` from now on, or to nothing if that is NULL.
+// Returns where they went before, which the caller must restore.
+lnr_division *lnr_pool_count_into(lnr_division *division);
+
 #endif

@@ -4,6 +4,7 @@
 #ifndef LNR_RUNTIME_CONTEXT_H
 #define LNR_RUNTIME_CONTEXT_H
 
+#include "base/pool.h"
 #include "runtime/planner.h"
 #include "runtime/program.h"
 #include "runtime/queue.h"
@@ -60,8 +61,10 @@ typedef struct lnr_stage {
 typedef struct lnr_run {
     lnr_heap heap; // The first member, so that a call leads back to its run.
 
-    // Optional. Is told of each step that has run, and of its time less that of the steps within.
-    lnr_status *(*observe)(void *observer, const lnr_stage *stage, int64_t nanoseconds);
+    // Optional. Is told of each step that has run, and of its time and work less those of the steps
+    // within.
+    lnr_status *(*observe)(void *observer, const lnr_stage *stage, int64_t nanoseconds,
+                           const lnr_division *division);
     void *observer;
     int64_t observed_nanoseconds;
 } lnr_run;

@@ -115,10 +115,13 @@ static lnr_status *run_step(lnr_context *context, lnr_run *run, int segment, int
 
 static lnr_status *observe_step(lnr_context *context, lnr_run *run, int segment, int index) {
     int64_t start = lnr_nanoseconds(), earlier = run->observed_nanoseconds;
-    LNR_TRY(run_step(context, run, segment, index));
+    lnr_division division = {0}, *outer = lnr_pool_count_into(&division);
+    lnr_status *status = run_step(context, run, segment, index);
+    lnr_pool_count_into(outer);
+    LNR_TRY(status);
     LNR_TRY(context->queue.is_busy ? lnr_queue_settle(&context->queue) : NULL);
     int64_t own = lnr_nanoseconds() - start - (run->observed_nanoseconds - earlier);
-    lnr_status *status = run->observe(run->observer, &context->stages[index], own);
+    status = run->observe(run->observer, &context->stages[index], own, &division);
     run->observed_nanoseconds = earlier + lnr_nanoseconds() - start;
     return status;
 }

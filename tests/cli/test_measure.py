@@ -73,8 +73,28 @@ def test_profile_lists_steps_and_totals(shell, two_products):
 
 def test_profile_table(shell, two_products):
     lines = shell.text("profile", two_products).splitlines()
-    assert lines[3].split() == ["ms", "%", "GFLOP/s", "Operator", "Kernel", "Shape", "Node"]
+    assert lines[3].split() == [
+        "ms",
+        "%",
+        "GFLOP/s",
+        "Threads",
+        "Operator",
+        "Kernel",
+        "Shape",
+        "Node",
+    ]
     assert lines[-1].split()[1::2] == ["100.0", "Total"]
+
+
+def test_profile_says_how_each_step_divides(shell):
+    model = shell.model("(float[1000,1000] x, float[2] s) => (y, t) { y = Exp(x) t = Exp(s) }")
+
+    def divisions(threads):
+        steps = shell.json("profile", model, "--runs", "1", "--threads", threads)["steps"]
+        return {each["node"]: (each["threads"], each["phases"], each["tasks"]) for each in steps}
+
+    assert divisions("1") == {"y": (1, 0, 0), "t": (1, 0, 0)}
+    assert divisions("16") == {"y": (16, 1, 64), "t": (1, 0, 0)}
 
 
 def test_profile_of_a_model_without_steps(shell):
