@@ -26,16 +26,19 @@ double lnr_product_cycles(const lnr_cpu *cpu, const lnr_product *product) {
     return weights * (rows / (2 * cpu->ukernels->lanes) + (double)sizeof(float) / BYTES_PER_CYCLE);
 }
 
-// A gemv reads several panels at once, so its blocks are multiples of that.
-static int64_t column_unit(const lnr_ukernels *ukernels, int64_t rows) {
-    return rows == 1 ? 8 * ukernels->lanes : ukernels->panel_width;
+// A gemv is fastest when it reads several panels at once, but not if that leaves threads idle.
+static int64_t column_unit(const lnr_ukernels *ukernels, const lnr_product *product, int threads) {
+    int64_t several = 8 * ukernels->lanes;
+    bool one_row = lnr_view_count(&product->rows) == 1;
+    return one_row && product->columns >= 2 * several * threads ? several : ukernels->panel_width;
 }
 
 void lnr_product_split(const lnr_cpu *cpu, lnr_product *product, int64_t batch, int threads) {
     const lnr_ukernels *ukernels = cpu->ukernels;
     lnr_views_coalesce(&product->rows, 1);
     int64_t rows = lnr_view_count(&product->rows), depth = depth_of(product);
-    int64_t units = lnr_ceil_div(product->columns, column_unit(ukernels, rows));
+    product->column_unit = column_unit(ukernels, product, threads);
+    int64_t units = lnr_ceil_div(product->columns, product->column_unit);
     int64_t cache = cpu->cache_size / (int64_t)sizeof(float);
 
     int64_t deepest = lnr_min(MOST_DEPTH, cache / 8 / ukernels->panel_width);
@@ -166,7 +169,7 @@ void lnr_product_run(const lnr_cpu *cpu, const lnr_product *product, const lnr_o
     int64_t inner = product->by_columns ? product->row_blocks : product->column_blocks;
     span rows = part_of(total, ukernels->tile_rows, product->row_blocks,
                         product->by_columns ? task % inner : task / inner);
-    span columns = part_of(product->columns, column_unit(ukernels, total), product->column_blocks,
+    span columns = part_of(product->columns, product->column_unit, product->column_blocks,
                            product->by_columns ? task / inner : task % inner);
     if (total == 1 && depth_of(product) == product->run) {
         multiply_row(ukernels, product, operands, columns);
