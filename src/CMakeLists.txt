@@ -1,7 +1,7 @@
 # The engine, as objects that the libraries and the unit tests share.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/(ukernel/kernels|backends/gpu)/")
+list(FILTER sources EXCLUDE REGEX "/src/(ukernel/kernels|ukernel/integer|backends/gpu)/")
 
 function(lanner_add_objects name)
     add_library(${name} OBJECT ${ARGN})
@@ -14,14 +14,16 @@ function(lanner_add_objects name)
                                              C_VISIBILITY_PRESET hidden)
 endfunction()
 
-# Compiles the micro-kernels over one vector header, with the flags that follow. Only they get those
-# flags, so the library starts on any CPU.
-function(lanner_add_ukernels name header)
-    file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ukernel/kernels/*.c)
-    lanner_add_objects(lanner_${name} ${kernels})
-    target_compile_definitions(lanner_${name} PRIVATE
-        LNR_ISA=${name} LNR_VECTOR_HEADER="ukernel/vector/${header}.h")
-    target_compile_options(lanner_${name} PRIVATE ${ARGN})
+# Compiles a folder of micro-kernels over one kind of vector, with the flags that follow. Only they
+# get those flags, so the library starts on any CPU.
+function(lanner_add_ukernels folder name vector)
+    set(target lanner_${folder}_${name})
+    file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ukernel/${folder}/*.c)
+    lanner_add_objects(${target} ${kernels})
+    target_compile_definitions(${target} PRIVATE LNR_ISA=${name}
+        LNR_VECTOR_HEADER="ukernel/vector/${vector}.h"
+        LNR_INTEGER_HEADER="ukernel/integer/vector/${vector}.h")
+    target_compile_options(${target} PRIVATE ${ARGN})
 endfunction()
 
 lanner_add_objects(lanner_objects ${sources})
@@ -33,8 +35,16 @@ if(LANNER_GPU)
 endif()
 
 function(lanner_add_isa isa)
-    lanner_add_ukernels(${isa} ${isa} ${ARGN})
-    target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_${isa}>)
+    foreach(folder kernels integer)
+        lanner_add_ukernels(${folder} ${isa} ${isa} ${ARGN})
+        target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_${folder}_${isa}>)
+    endforeach()
+endfunction()
+
+# For a set that adds only a dot product of bytes to `base`.
+function(lanner_add_dot_isa isa base)
+    lanner_add_ukernels(integer ${isa} ${base} -DLNR_HAS_DOT ${ARGN})
+    target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_integer_${isa}>)
 endfunction()
 
 # The compiler is asked, since it may not be building for this machine.
@@ -44,8 +54,13 @@ check_symbol_exists(__aarch64__ "" LANNER_FOR_AARCH64)
 
 lanner_add_isa(portable)
 if(LANNER_FOR_X86_64)
-    lanner_add_isa(avx2 -mavx2 -mfma)
-    lanner_add_isa(avx512 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+    set(avx2 -mavx2 -mfma -mf16c)
+    set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+    lanner_add_isa(avx2 ${avx2})
+    lanner_add_isa(avx512 ${avx512})
+    lanner_add_dot_isa(avxvnni avx2 ${avx2} -mavxvnni)
+    lanner_add_dot_isa(avx512vnni avx512 ${avx512} -mavx512vnni)
 elseif(LANNER_FOR_AARCH64)
     lanner_add_isa(neon)
+    lanner_add_dot_isa(neondot neon -march=armv8.2-a+dotprod)
 endif()

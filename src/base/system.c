@@ -9,6 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #include "base/compiler.h"
 #include "base/pool.h"
 
@@ -108,6 +114,34 @@ bool lnr_cpu_has_avx512(void) {
     return lnr_cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
            __builtin_cpu_supports("avx512bw");
+#else
+    return false;
+#endif
+}
+
+// Not every compiler's `__builtin_cpu_supports` knows this one.
+bool lnr_cpu_has_avx_vnni(void) {
+#ifdef __x86_64__
+    unsigned a, b, c, d;
+    return lnr_cpu_has_avx2() && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & bit_AVXVNNI;
+#else
+    return false;
+#endif
+}
+
+bool lnr_cpu_has_avx512_vnni(void) {
+#ifdef __x86_64__
+    return lnr_cpu_has_avx512() && __builtin_cpu_supports("avx512vnni");
+#else
+    return false;
+#endif
+}
+
+bool lnr_cpu_has_neon_dot(void) {
+#if defined(__ARM_FEATURE_DOTPROD)
+    return true;
+#elif defined(__aarch64__) && defined(HWCAP_ASIMDDP)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 #else
     return false;
 #endif

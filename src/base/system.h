@@ -15,7 +15,10 @@ int64_t lnr_level2_cache_size(void);
 
 // Whether both the CPU and the operating system support an instruction set.
 bool lnr_cpu_has_avx2(void);
+bool lnr_cpu_has_avx_vnni(void);
 bool lnr_cpu_has_avx512(void);
+bool lnr_cpu_has_avx512_vnni(void);
+bool lnr_cpu_has_neon_dot(void);
 
 // It changes in the child of a `fork`.
 int64_t lnr_process_id(void);

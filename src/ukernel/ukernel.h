@@ -207,7 +207,6 @@ typedef struct lnr_blend {
 
 // The micro-kernels of one instruction set.
 typedef struct lnr_ukernels {
-    const char *isa;
     int lanes;       // The floats in a vector.
     int tile_rows;   // Of gemm's tile, which has all of a strip's columns.
     int panel_width; // The most columns in a strip.
@@ -215,11 +214,5 @@ typedef struct lnr_ukernels {
     LNR_UKERNELS(LNR_MEMBER)
 #undef LNR_MEMBER
 } lnr_ukernels;
-
-// The `index`th of the sets that this CPU can run, from the best, or NULL past the last.
-const lnr_ukernels *lnr_ukernels_available(int index);
-
-// The best set, or the one that LANNER_ISA names.
-LNR_MUST_USE lnr_status *lnr_ukernels_choose(const lnr_ukernels **ukernels);
 
 #endif

@@ -186,7 +186,7 @@ static void check_accuracy(int kind) {
         check_values(function_of(kind), batch_from(first), &worst);
     }
     if (worst.ulps > 0 || worst.absolute > 0) {
-        printf("%-16s %-13s within %.2f ulps or %.2g\n", set->isa, name, worst.ulps,
+        printf("%-16s %-13s within %.2f ulps or %.2g\n", isa->name, name, worst.ulps,
                worst.absolute);
     }
 }

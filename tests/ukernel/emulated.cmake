@@ -1,4 +1,5 @@
-# Gives the micro-kernels' tests one more set: AVX-512's source over SIMDe, for any x86-64 CPU.
+# Gives the micro-kernels' tests more sets, for any x86-64 CPU: AVX-512's source over SIMDe, with
+# and without VNNI, and AVX-VNNI's with its two instructions spelled out.
 
 if(NOT LANNER_FOR_X86_64)
     return()
@@ -13,16 +14,25 @@ if(NOT LANNER_SIMDE_DIR)
     return()
 endif()
 
-lanner_add_ukernels(emulated_avx512 avx512 -O1 -fno-sanitize=all -Wno-psabi
-                    -include ${CMAKE_CURRENT_LIST_DIR}/emulated.h)
-target_compile_definitions(lanner_emulated_avx512 PRIVATE LNR_EMULATED_INTRINSICS)
-target_include_directories(lanner_emulated_avx512 SYSTEM PRIVATE ${LANNER_SIMDE_DIR})
-# clang-tidy sees these sources over the real intrinsics already.
-set_target_properties(lanner_emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+function(lanner_emulate folder name vector header)
+    lanner_add_ukernels(${folder} emulated_${name} ${vector} -O1 -fno-sanitize=all -Wno-psabi
+                        -include ${CMAKE_CURRENT_LIST_DIR}/${header} ${ARGN})
+    set(target lanner_${folder}_emulated_${name})
+    target_compile_definitions(${target} PRIVATE LNR_EMULATED_INTRINSICS)
+    target_include_directories(${target} SYSTEM PRIVATE ${LANNER_SIMDE_DIR})
+    # clang-tidy sees these sources over the real intrinsics already.
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    set(emulations ${emulations} ${target} PARENT_SCOPE)
+endfunction()
+
+lanner_emulate(kernels avx512 avx512 emulated.h)
+lanner_emulate(integer avx512 avx512 emulated.h)
+lanner_emulate(integer avx512vnni avx512 emulated.h -DLNR_HAS_DOT)
+lanner_emulate(integer avxvnni avx2 emulated_avxvnni.h -DLNR_HAS_DOT -mavx2 -mfma -mf16c)
 
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 list(FILTER programs INCLUDE REGEX "^ukernel_")
 foreach(program IN LISTS programs)
-    target_link_libraries(${program} PRIVATE lanner_emulated_avx512)
-    target_compile_definitions(${program} PRIVATE HAS_EMULATED_AVX512)
+    target_link_libraries(${program} PRIVATE ${emulations})
+    target_compile_definitions(${program} PRIVATE HAS_EMULATED_SETS)
 endforeach()

@@ -56,10 +56,46 @@ EMULATION __m512 emulated_fma(__m512 a, __m512 b, __m512 c) {
     return c;
 }
 
+EMULATION __m512i emulated_round(__m512 value) {
+    int32_t lanes[16];
+    for (int i = 0; i < 16; i++) {
+        lanes[i] = fabsf(value[i]) < 0x1p31F ? (int32_t)rintf(value[i]) : INT32_MIN;
+    }
+    return _mm512_loadu_si512(lanes);
+}
+
+EMULATION __m512i emulated_widen_bytes(__m128i value) {
+    uint8_t bytes[16];
+    int32_t lanes[16];
+    memcpy(bytes, &value, sizeof bytes);
+    for (int i = 0; i < 16; i++) {
+        lanes[i] = bytes[i];
+    }
+    return _mm512_loadu_si512(lanes);
+}
+
+EMULATION __m128i emulated_narrow_to_bytes(__m512i value) {
+    uint8_t bytes[16];
+    int32_t lanes[16];
+    memcpy(lanes, &value, sizeof lanes);
+    for (int i = 0; i < 16; i++) {
+        bytes[i] = (uint8_t)lanes[i];
+    }
+    return _mm_loadu_si128((const void *)bytes);
+}
+
+#undef _mm512_madd_epi16
+#undef _mm512_cvtps_epi32
+#undef _mm512_cvtepu8_epi32
+#undef _mm512_cvtepi32_epi8
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_reduce_add_ps
 #undef _mm512_fmadd_ps
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#define _mm512_cvtps_epi32 emulated_round
+#define _mm512_cvtepu8_epi32 emulated_widen_bytes
+#define _mm512_cvtepi32_epi8 emulated_narrow_to_bytes
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
 #define _mm512_reduce_add_ps emulated_sum

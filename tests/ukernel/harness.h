@@ -10,7 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "check.h"
+#include "ukernel/isa.h"
 #include "ukernel/ukernel.h"
 
 // The micro-kernels of each program, whose `main` hands its list the macro TEST.
@@ -24,7 +26,7 @@
 #define REDUCE_KERNELS(X) X(normalize) X(softmax_row) X(reduce_row) COLUMN_KERNELS(X)
 
 #define TEST(name) RUN_ON_EACH_SET(test_##name);
-#define RUN_ON_EACH_SET(test) run_on_each_set(#test, test)
+#define RUN_ON_EACH_SET(test) run_on_each_set(#test, test, false)
 
 // A micro-kernel that is in none of those lists stops the build here.
 // clang-format off
@@ -40,7 +42,9 @@ LNR_UKERNELS(REQUIRE_TEST)
 
 enum { SLOTS = 24, SLOT_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
 
-static const lnr_ukernels *set; // The one under test.
+// The set under test, and its micro-kernels on floats.
+static const lnr_isa *isa;
+static const lnr_ukernels *set;
 
 static struct {
     char *slots[SLOTS];
@@ -53,7 +57,7 @@ static struct {
 LNR_PRINTF(1) static inline void begin_case(const char *format, ...) {
     char *text = harness.description;
     int length =
-        sprintf(text, "%s, guarded at the %s, ", set->isa, harness.at_start ? "start" : "end");
+        sprintf(text, "%s, guarded at the %s, ", isa->name, harness.at_start ? "start" : "end");
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text + length, sizeof harness.description - (size_t)length, format, arguments);
@@ -89,32 +93,48 @@ static inline void report_stray_access(int signal_number) {
     dprintf(STDOUT_FILENO, "%s: an access outside the operands\n", harness.description);
 }
 
-static inline const lnr_ukernels *set_at(int index) {
-#ifdef HAS_EMULATED_AVX512
-    extern const lnr_ukernels lnr_ukernels_emulated_avx512;
-    if (index-- == 0) {
-        return &lnr_ukernels_emulated_avx512;
+// The sets that this CPU has, and then the emulated ones.
+static inline const lnr_isa *set_at(int index) {
+    int count = 0;
+    for (; lnr_isa_available(count); count++) {
+        if (count == index) {
+            return lnr_isa_available(count);
+        }
+    }
+#ifdef HAS_EMULATED_SETS
+    extern const lnr_ukernels lnr_ukernels_emulated_avx512, lnr_ukernels_avx2;
+    extern const struct lnr_integer_ukernels lnr_integers_emulated_avx512,
+        lnr_integers_emulated_avx512vnni, lnr_integers_emulated_avxvnni;
+    static const lnr_isa emulated[] = {
+        {"emulated_avx512", &lnr_ukernels_emulated_avx512, &lnr_integers_emulated_avx512},
+        {"emulated_avx512vnni", &lnr_ukernels_emulated_avx512, &lnr_integers_emulated_avx512vnni},
+        {"emulated_avxvnni", &lnr_ukernels_avx2, &lnr_integers_emulated_avxvnni},
+    };
+    if (index - count < (lnr_cpu_has_avx2() ? 3 : 2)) {
+        return &emulated[index - count];
     }
 #endif
-    return lnr_ukernels_available(index);
+    return NULL;
 }
 
-static inline void print_if_skipped(const char *isa, const char *why_not) {
+static inline void print_if_skipped(const char *name, const char *why_not) {
     for (int i = 0; set_at(i); i++) {
-        if (strcmp(set_at(i)->isa, isa) == 0) {
+        if (strcmp(set_at(i)->name, name) == 0) {
             return;
         }
     }
-    printf("skips %s: %s\n", isa, why_not);
+    printf("skips %s: %s\n", name, why_not);
 }
 
 static inline void begin_tests(void) {
+    static const char *const names[] = {"avx512vnni", "avx512",  "avxvnni",
+                                        "avx2",       "neondot", "neon"};
     for (int i = 0; set_at(i); i++) {
-        printf("covers %s\n", set_at(i)->isa);
+        printf("covers %s\n", set_at(i)->name);
     }
-    print_if_skipped("avx512", "this CPU lacks it");
-    print_if_skipped("avx2", "this CPU lacks it");
-    print_if_skipped("neon", "this CPU lacks it");
+    for (size_t i = 0; i < LNR_COUNT(names); i++) {
+        print_if_skipped(names[i], "this CPU lacks it");
+    }
     print_if_skipped("emulated_avx512", "it needs x86-64 and SIMDe's headers");
     fflush(stdout);
     struct sigaction action = {.sa_handler = report_stray_access, .sa_flags = SA_RESETHAND};
@@ -122,8 +142,21 @@ static inline void begin_tests(void) {
     sigaction(SIGBUS, &action, NULL);
 }
 
-static inline void run_on_each_set(const char *name, void (*test)(void)) {
-    for (int i = 0; (set = set_at(i)); i++) {
+static inline bool repeats_floats(int index) {
+    for (int i = 0; i < index; i++) {
+        if (set_at(i)->floats == set_at(index)->floats) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline void run_on_each_set(const char *name, void (*test)(void), bool of_integers) {
+    for (int i = 0; (isa = set_at(i)); i++) {
+        if (!of_integers && repeats_floats(i)) {
+            continue;
+        }
+        set = isa->floats;
         harness.at_start = false;
         check_run(name, test);
         harness.at_start = true;

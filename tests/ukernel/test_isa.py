@@ -29,13 +29,15 @@ def available(monkeypatch):
 
 
 def test_an_unknown_name_is_refused_with_the_choices(monkeypatch):
-    choices = "(avx512, )?(avx2, )?(neon, )?portable"
+    choices = "(avx512vnni, )?(avx512, )?(avxvnni, )?(avx2, )?(neondot, )?(neon, )?portable"
     message = refusal(monkeypatch, "mmx")
     assert re.search(f'LANNER_ISA is "mmx", but this CPU has: {choices}$', message)
 
 
 def test_a_set_that_the_cpu_lacks_is_refused(monkeypatch, available):
-    for name in sorted({"avx512", "avx2", "neon"} - set(available)):
+    for name in sorted(
+        {"avx512vnni", "avx512", "avxvnni", "avx2", "neondot", "neon"} - set(available)
+    ):
         assert f'LANNER_ISA is "{name}"' in refusal(monkeypatch, name)
 
 

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/work.h"
 #include "base/system.h"
+#include "ukernel/isa.h"
 
 extern const lnr_kernel lnr_cpu_matmul_kernels[];
 extern const lnr_kernel lnr_cpu_depthwise_kernels[];
@@ -70,10 +71,13 @@ lnr_status *lnr_cpu_backend_create(lnr_arena *arena, bool uses_winograd,
     if (!cpu) {
         return lnr_out_of_memory();
     }
-    LNR_TRY(lnr_ukernels_choose(&cpu->ukernels));
+    const lnr_isa *set = NULL;
+    LNR_TRY(lnr_isa_choose(&set));
+    cpu->ukernels = set->floats;
+    cpu->integers = set->integers;
     cpu->backend = (lnr_backend){"cpu", uses_winograd ? families : families + 1};
     cpu->cache_size = lnr_level2_cache_size();
     *backend = &cpu->backend;
-    *isa = cpu->ukernels->isa;
+    *isa = set->name;
     return NULL;
 }

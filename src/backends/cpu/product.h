@@ -23,7 +23,7 @@ typedef struct lnr_product {
     // Set by `lnr_product_split`.
     int64_t row_blocks, column_blocks, depth_block;
     int64_t column_unit; // The columns of a block are a multiple of this.
-    bool by_columns; // Neighbouring tasks share columns, not rows.
+    bool by_columns;     // Neighbouring tasks share columns, not rows.
 } lnr_product;
 
 typedef struct lnr_operands {

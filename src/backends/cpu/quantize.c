@@ -1,71 +1,38 @@
 // Between float32 and 8-bit codes with one scale, which is how activations are quantised.
-//
-// The loops take LANES elements at a time, so that the compiler vectorises them.
 
 #include "ops/quantize.h"
 
 #include "backends/cpu/work.h"
 #include "ops/operand.h"
-
-#define LANES 16
+#include "ukernel/integer.h"
 
 enum { SCALE = 1, ZERO_POINT = 2 };
 
-// A signed code is an unsigned one, of a zero point 128 higher, with its top bit flipped.
 typedef struct conversion {
+    const lnr_integer_ukernels *ukernels;
     const lnr_view *x, *y;
-    lnr_quantization unsigned_form;
-    uint8_t flip;
+    lnr_coding coding;
 } conversion;
-
-// NaN becomes the lowest code. Adding 1.5 * 2^23 rounds to the nearest even integer.
-static inline uint8_t code_of(float x, lnr_quantization how) {
-    float steps = x / how.scale, lowest = -how.zero_point, highest = UINT8_MAX - how.zero_point;
-    steps = steps > lowest ? steps : lowest;
-    steps = steps < highest ? steps : highest;
-    return (uint8_t)(int32_t)(steps + 0x1.8p23F - 0x1.8p23F + how.zero_point);
-}
-
-static void quantize_line(const float *restrict x, uint8_t *restrict y, int64_t count,
-                          lnr_quantization how, uint8_t flip) {
-    const int64_t whole = count & -LANES;
-    for (int64_t i = 0; i < whole; i++) {
-        y[i] = code_of(x[i], how) ^ flip;
-    }
-    for (int64_t i = whole; i < count; i++) {
-        y[i] = code_of(x[i], how) ^ flip;
-    }
-}
-
-static void dequantize_line(const uint8_t *restrict x, float *restrict y, int64_t count,
-                            lnr_quantization how, uint8_t flip) {
-    const int64_t whole = count & -LANES;
-    for (int64_t i = 0; i < whole; i++) {
-        y[i] = ((float)(x[i] ^ flip) - how.zero_point) * how.scale;
-    }
-    for (int64_t i = whole; i < count; i++) {
-        y[i] = ((float)(x[i] ^ flip) - how.zero_point) * how.scale;
-    }
-}
 
 static void convert_range(const void *job, int64_t begin, int64_t end) {
     const conversion *all = job;
     if (all->x->dtype == LNR_FLOAT32) {
-        quantize_line((const float *)all->x->data + begin, (uint8_t *)all->y->data + begin,
-                      end - begin, all->unsigned_form, all->flip);
+        all->ukernels->quantize(all->coding, (const float *)all->x->data + begin,
+                                (uint8_t *)all->y->data + begin, end - begin);
     } else {
-        dequantize_line((const uint8_t *)all->x->data + begin, (float *)all->y->data + begin,
-                        end - begin, all->unsigned_form, all->flip);
+        all->ukernels->dequantize(all->coding, (const uint8_t *)all->x->data + begin,
+                                  (float *)all->y->data + begin, end - begin);
     }
 }
 
 static void convert(const lnr_call *call, lnr_quantization how) {
-    conversion all = {call->inputs[0], call->outputs[0], how};
-    if (all.x->dtype == LNR_INT8 || all.y->dtype == LNR_INT8) {
-        all.flip = 128;
-        all.unsigned_form.zero_point += 128;
-    }
-    lnr_parallel_ranges(call->threads, lnr_view_count(all.x), convert_range, &all);
+    const lnr_view *x = call->inputs[0], *y = call->outputs[0];
+    uint8_t flip = x->dtype == LNR_INT8 || y->dtype == LNR_INT8 ? 128 : 0;
+    conversion all = {lnr_cpu_of(call->backend)->integers,
+                      x,
+                      y,
+                      {how.scale, (int32_t)how.zero_point + flip, flip}};
+    lnr_parallel_ranges(call->threads, lnr_view_count(x), convert_range, &all);
 }
 
 static lnr_status *resize(lnr_call *call) {
@@ -91,6 +58,9 @@ static lnr_status *run(const lnr_call *call) {
 }
 
 // With a scale from the data ----------------------------------------------------------------------
+
+// The loop takes this many elements at a time, so that the compiler vectorises it.
+#define LANES 16
 
 static inline void include(float x, float *lowest, float *highest) {
     *lowest = x < *lowest ? x : *lowest;

@@ -15,6 +15,7 @@
 typedef struct lnr_cpu {
     lnr_backend backend;
     const lnr_ukernels *ukernels;
+    const struct lnr_integer_ukernels *integers;
     int64_t cache_size; // Of one core's level 2.
 } lnr_cpu;
 
