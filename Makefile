@@ -16,7 +16,7 @@ CTEST := $(BIN)/ctest
 CMAKE_FROM_PIP := $(CMAKE)
 endif
 
-C_FILES = $(shell find include src cli python plugins examples tests tools -name '*.[ch]' -o -name '*.cl')
+C_FILES = $(shell find bench include src cli python plugins examples tests tools -name '*.[ch]' -o -name '*.cl')
 WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 
 # $(call pytest,PRESET) runs pytest on the package and the command in that preset's folder.

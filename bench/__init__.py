@@ -9,6 +9,7 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Importing OpenVINO imports its converter, which reports the import to Google Analytics. The race
-# needs neither module, and OpenVINO carries on without them. None here makes an import fail.
-for _module in ("openvino.tools.ovc", "openvino_telemetry"):
+# needs neither module, and OpenVINO carries on without them. Importing one of MNN's tools installs
+# Alibaba's logger with pip, to report each use. None here makes an import fail.
+for _module in ("openvino.tools.ovc", "openvino_telemetry", "MNN.tools", "aliyun"):
     sys.modules[_module] = None  # type: ignore[assignment]

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.arguments import count
-from bench.engines import ENGINES
+from bench.engines import GENERAL_ENGINES
+from bench.limits import Limits, measure_limits
 from bench.machine import cpu_name, widest_vectors
 from bench.models import ensure_model
 from bench.processes import BenchError, note
 from bench.race import engine_version, race
 from bench.report import Report, describe_row, to_chart, to_json, to_markdown
+from bench.results import Result
 from bench.rows import CORE, ROWS, TABLES, select_rows
+from bench.size import library_bytes
 
 
 def _parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -41,10 +44,10 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--engines",
         nargs="+",
-        choices=list(ENGINES),
-        default=list(ENGINES),
+        choices=GENERAL_ENGINES,
+        default=list(GENERAL_ENGINES),
         metavar="ENGINE",
-        help=f"the contender, then its peers (default: {' '.join(ENGINES)}); "
+        help=f"the contender, then its peers (default: {' '.join(GENERAL_ENGINES)}); "
         "name one engine twice to measure the method's noise",
     )
     parser.add_argument(
@@ -59,6 +62,11 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         "--avx2",
         action="store_true",
         help="hold Lanner and OpenVINO to AVX2, which ONNX Runtime cannot be held to",
+    )
+    parser.add_argument(
+        "--size",
+        action="store_true",
+        help="build the CPU-only library and measure it, as a race without --only does",
     )
     arguments = parser.parse_args(words)
     if len(arguments.engines) < 2:
@@ -76,18 +84,39 @@ def _run(arguments: argparse.Namespace) -> Report:
     if arguments.avx2:
         os.environ.update(LANNER_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
     # Engines first: a missing one should not be found only after minutes of exporting.
-    versions = {engine: engine_version(engine) for engine in dict.fromkeys(arguments.engines)}
+    engines = [*arguments.engines, *(guest for row in rows for guest in row.table.guests)]
+    versions = {engine: engine_version(engine) for engine in dict.fromkeys(engines)}
     paths = {row.model: ensure_model(row.model) for row in rows}
+    size = library_bytes() if arguments.size or not arguments.only else None
+    avx2 = arguments.avx2 or widest_vectors() == "AVX2"
+    limits = {}
+    if arguments.engines[0] == "lanner" and any(row.table is CORE for row in rows):
+        limits = {threads: measure_limits(threads, avx2) for threads in arguments.threads}
 
     results = []
     for row in rows:
+        path, engines = paths[row.model], [*arguments.engines, *row.table.guests]
         for threads in arguments.threads:
-            result = race(row, paths[row.model], arguments.engines, threads, arguments.rounds)
+            result = race(row, path, engines, threads, arguments.rounds)
             note(f"{describe_row(result)}: {result.problem or f'{result.ratio:.2f}×'}")
             results.append(result)
+    if limits:
+        _add_least_times(results, paths, limits)
     cpu = cpu_name() + ", held to AVX2" * arguments.avx2
-    avx2 = arguments.avx2 or widest_vectors() == "AVX2"
-    return Report(cpu, arguments.engines, versions, results, avx2)
+    return Report(cpu, arguments.engines, versions, results, avx2, limits, size)
+
+
+def _add_least_times(
+    results: list[Result], paths: dict[str, Path], limits: dict[int, Limits]
+) -> None:
+    """Comes last, since it runs Lanner in this process, and only on rows where Lanner was right."""
+    from bench.work import count_work
+
+    for row in select_rows([CORE.name]):
+        if passed := [each for each in results if each.row == row.name and not each.problem]:
+            work = count_work(paths[row.model], row.workload)
+            for result in passed:
+                result.least_seconds = limits[result.threads].least_seconds(work)
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 Tensors = dict[str, NDArray[Any]]
@@ -83,6 +84,60 @@ class _OpenVinoSession:
         return dict(zip(self._output_names, outputs.to_tuple(), strict=True))
 
 
+class _ClassifierSession:
+    """An engine that runs only the image classifiers, from a folder of `bench.converters`."""
+
+    def input_shapes(self) -> Mapping[str, list[Any]]:
+        return {"input": [1, 3, 224, 224]}
+
+
+class _MnnSession(_ClassifierSession):
+    def __init__(self, module: ModuleType, folder: Path, threads: int, optimise: bool) -> None:
+        self._expr = module.expr
+        settings = {"backend": "CPU", "precision": "high", "numThread": threads}  # In float32.
+        self._runtime = module.nn.create_runtime_manager((settings,))
+        self._model = module.nn.load_module_from_file(
+            str(folder / "model.mnn"),
+            ["input"],
+            ["logits"],
+            runtime_manager=self._runtime,
+            shape_mutable=False,
+        )
+
+    def run(self, feeds: Tensors) -> Tensors:
+        expr, image = self._expr, feeds["input"]
+        (logits,) = self._model.forward([expr.const(image, list(image.shape), expr.NCHW)])
+        return {"logits": np.array(expr.convert(logits, expr.NCHW).read())}
+
+
+class _NcnnSession(_ClassifierSession):
+    def __init__(self, module: ModuleType, folder: Path, threads: int, optimise: bool) -> None:
+        self._module = module
+        self._net = module.Net()
+        self._net.opt.num_threads = threads
+        for use in (
+            "fp16_packed",
+            "fp16_storage",
+            "fp16_arithmetic",
+            "bf16_packed",
+            "bf16_storage",
+        ):
+            setattr(self._net.opt, f"use_{use}", False)
+        self._net.opt.use_vulkan_compute = False
+        graph, weights = str(folder / "model.ncnn.param"), str(folder / "model.ncnn.bin")
+        if self._net.load_param(graph) or self._net.load_model(weights):
+            raise RuntimeError("it cannot load what pnnx made")
+
+    def run(self, feeds: Tensors) -> Tensors:
+        with self._net.create_extractor() as extractor:
+            # The copy is the library's own, which it may overwrite.
+            extractor.input("in0", self._module.Mat(feeds["input"][0]).clone())
+            status, logits = extractor.extract("out0")
+            if status:
+                raise RuntimeError(f"its run ended with status {status}")
+            return {"logits": np.array(logits).reshape(1, -1)}
+
+
 @dataclass(frozen=True)
 class Engine:
     title: str
@@ -94,4 +149,9 @@ ENGINES = {
     "lanner": Engine("Lanner", "lanner", InferenceSession),
     "onnxruntime": Engine("ONNX Runtime", "onnxruntime", InferenceSession),
     "openvino": Engine("OpenVINO", "openvino", _OpenVinoSession),
+    "mnn": Engine("MNN", "MNN", _MnnSession),
+    "ncnn": Engine("ncnn", "ncnn", _NcnnSession),
 }
+
+# These read ONNX, and so can take any row. The rest race only as the guests of a table.
+GENERAL_ENGINES = ("lanner", "onnxruntime", "openvino")

@@ -13,6 +13,7 @@ from bench.rows import CORE, LOADING_ROWS, TABLES, Table, select_rows
 _AVX2_FLOOR = 1.1
 _LOAD_FLOOR = 3.0
 _MEMORY_CEILING = 0.7
+_MEGABYTES_CEILING = 4.0
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class Measure:
     value: float
     floor: float
     less_is_better: bool = False
+    unit: str = "×"
 
     @property
     def met(self) -> bool:
         return self.value <= self.floor if self.less_is_better else self.value >= self.floor
 
 
-def measures(results: Sequence[Result], avx2: bool) -> list[Measure]:
+def measures(
+    results: Sequence[Result], avx2: bool, library_bytes: int | None = None
+) -> list[Measure]:
     """`avx2` says that Lanner and OpenVINO had AVX2 and nothing wider."""
     passed = [result for result in results if result.ratio and not result.problem]
     found = [measure for table in TABLES for measure in _of_table(table, passed)]
@@ -43,13 +47,17 @@ def measures(results: Sequence[Result], avx2: bool) -> list[Measure]:
     if ratio := _against("onnxruntime", loading, _share_of_memory):
         title = "Peak memory added, over ONNX Runtime's"
         found.append(Measure(title, ratio, _MEMORY_CEILING, less_is_better=True))
+    if library_bytes:
+        title, megabytes = "The stripped library, CPU back ends only", library_bytes / 1e6
+        found.append(Measure(title, megabytes, _MEGABYTES_CEILING, less_is_better=True, unit=" MB"))
     return found
 
 
 def _of_table(table: Table, passed: Sequence[Result]) -> Iterator[Measure]:
     if table.mean_floor and (mean := geometric_mean(_whole(passed, [table.name]))):
         yield Measure(f"{table.title}: mean", mean, table.mean_floor)
-    if ratios := [result.ratio for result in passed if result.table is table and result.ratio]:
+    ratios = [result.ratio for result in passed if result.table is table and result.ratio]
+    if table.floor and ratios:
         yield Measure(f"{table.title}: worst row", min(ratios), table.floor)
 
 

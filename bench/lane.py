@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, cast
 
+from bench.converters import model_for
 from bench.engines import ENGINES, Tensors
 from bench.processes import REPOSITORY, BenchError
 from bench.workloads import Workload
@@ -37,6 +38,7 @@ class Lane:
     def load(
         self, path: Path, threads: int, workload: Workload, optimise: bool = True
     ) -> tuple[float, Tensors]:
+        path = model_for(self.engine, path)
         return cast(tuple[float, Tensors], self._order("load", path, threads, workload, optimise))
 
     def step(self) -> tuple[float, Tensors]:

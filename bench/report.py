@@ -1,14 +1,19 @@
 """Writes the results of a race as Markdown tables, as a chart or as JSON."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench import chart, floors
 from bench.engines import ENGINES
+from bench.limits import Limits
 from bench.results import Measurement, Result, geometric_mean
-from bench.rows import CORE, Table
+from bench.rows import CORE, LOADING_ROWS, Table
+
+_Cell = Callable[[Sequence[Result]], str]  # Describes one row's results at all thread counts.
+_Column = tuple[str, _Cell]
 
 
 @dataclass(frozen=True)
@@ -18,9 +23,11 @@ class Report:
     versions: Mapping[str, str]
     results: Sequence[Result]
     avx2: bool = False  # Whether Lanner and OpenVINO had AVX2 and nothing wider.
+    limits: Mapping[int, Limits] = field(default_factory=dict)  # By the number of threads.
+    library_bytes: int | None = None
 
     def measures(self) -> list[floors.Measure]:
-        return floors.measures(self.results, self.avx2)
+        return floors.measures(self.results, self.avx2, self.library_bytes)
 
     def tables(self) -> dict[Table, list[Result]]:
         tables: dict[Table, list[Result]] = {}
@@ -34,6 +41,7 @@ def to_json(report: Report) -> str:
     for result, entry in zip(report.results, document["results"], strict=True):
         entry["ratio"] = result.ratio
         entry["failure"] = result.failure
+        entry["share_of_limit"] = result.share_of_limit
         entry["table"] = result.table.name
         for measurement, fields in zip(result.measurements, entry["measurements"], strict=True):
             fields["seconds"] = measurement.seconds
@@ -52,30 +60,22 @@ def to_chart(report: Report) -> str:
 
 
 def to_markdown(report: Report) -> str:
-    titles = [ENGINES[engine].title for engine in report.engines]
-    header = ["Model", "Threads", *(f"{title}, ms" for title in titles)]
-    header += ["Ratio", "Load, ms", "Memory, MiB", "Error"]
     parts = []
     for table, results in report.tables().items():
-        rows = [_cells(result, report.engines) for result in results]
-        parts += [f"## {table.title}", markdown_table(header, rows), _summary(results)]
-        parts.append(_withdrawals(results))
+        speeds = _speed_table(results, [*report.engines, *table.guests])
+        parts += [f"## {table.title}", speeds, _summary(results), _withdrawals(results)]
+    if loading := [result for result in report.results if result.row in LOADING_ROWS]:
+        parts += ["## Loading", _loading_table(loading, report.engines)]
     if measures := report.measures():
         rows = [_measure_cells(measure) for measure in measures]
         parts += ["## Floors", markdown_table(["Measure", "Found", "Floor", "Met"], rows)]
 
-    peer = titles[1] if len(titles) == 2 else "the fastest peer"
-    legend = (
-        f"Ratio is the time of {peer} over that of {titles[0]}, as the median over the rounds. "
-        f"Load (to the first result) and peak memory added are {' / '.join(titles)}. "
-        "Error is relative to the largest output."
-    )
     problems = "\n".join(
         f"- FAILED {describe_row(result)}: {result.failure}"
         for result in report.results
         if result.failure
     )
-    parts += [_setting(report), legend, problems]
+    parts += [_setting(report), _legend(report), problems]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -105,6 +105,24 @@ def _setting(report: Report) -> str:
     return f"{report.cpu}; {versions}."
 
 
+def _legend(report: Report) -> str:
+    counts = list(dict.fromkeys(result.threads for result in report.results))
+    legend = (
+        f"Figures are at {' / '.join(map(str, counts))} thread{'' if counts == [1] else 's'}. "
+        f"Ratio is the time of the fastest other engine over {ENGINES[report.engines[0]].title}'s, "
+        "as the median over the rounds. Error is the worst, relative to the largest output."
+    )
+    if limits := report.limits.values():
+        peak = " / ".join(f"{each.flops_per_second / 1e9:.0f}" for each in limits)
+        bandwidth = " / ".join(f"{each.bytes_per_second / 1e9:.0f}" for each in limits)
+        legend += (
+            f" The limit is the longer of a model's arithmetic at {peak} GFLOP/s and one read of "
+            f"its weights at {bandwidth} GB/s, both as measured. Winograd does less arithmetic "
+            "than is counted, and small weights stay in cache, so a share can pass 100%."
+        )
+    return legend
+
+
 def _withdrawals(results: Sequence[Result]) -> str:
     lines = {}
     for result in results:
@@ -117,30 +135,64 @@ def _withdrawals(results: Sequence[Result]) -> str:
 
 
 def _measure_cells(measure: floors.Measure) -> list[str]:
-    floor = f"{'≤' if measure.less_is_better else '≥'} {measure.floor:.2f}×"
-    return [measure.title, f"{measure.value:.2f}×", floor, "yes" if measure.met else "NO"]
+    found = f"{measure.value:.2f}{measure.unit}"
+    floor = f"{'≤' if measure.less_is_better else '≥'} {measure.floor:.2f}{measure.unit}"
+    return [measure.title, found, floor, "yes" if measure.met else "NO"]
 
 
-def _cells(result: Result, engines: Sequence[str]) -> list[str]:
-    cells = [result.title + (" (seeded)" if result.seeded else ""), str(result.threads)]
-    if not result.measurements:
-        return [*cells, *["-"] * (len(engines) + 3), "FAILED"]
+def _speed_table(results: Sequence[Result], engines: Sequence[str]) -> str:
+    columns = _engine_columns(engines, "ms", lambda each: milliseconds(each.seconds))
+    columns.append(("Ratio", _each(lambda result: result.ratio, "{:.2f}×")))
+    if any(result.share_of_limit for result in results):
+        columns.append(("Of the limit", _each(lambda result: result.share_of_limit, "{:.0%}")))
+    return _by_model(results, [*columns, ("Error", _worst_error)])
 
-    def figures(describe: Callable[[Measurement], str]) -> list[str]:
-        raced = iter(result.measurements)
-        return [
-            "-" if place >= 2 and engine in result.withdrawn else describe(next(raced))
-            for place, engine in enumerate(engines)
-        ]
+
+def _loading_table(results: Sequence[Result], engines: Sequence[str]) -> str:
+    loads = _engine_columns(engines, "ms", lambda each: f"{each.load_seconds * 1e3:.0f}")
+    peaks = _engine_columns(engines, "MiB", lambda each: f"{each.added_bytes / 2**20:.0f}")
+    return _by_model(results, loads + peaks)
+
+
+def _by_model(results: Sequence[Result], columns: Sequence[_Column]) -> str:
+    """Gives each model one line, for all of its thread counts."""
+    lines: dict[str, list[Result]] = {}
+    for result in results:
+        lines.setdefault(result.title + " (seeded)" * result.seeded, []).append(result)
+    rows = [[title, *(cell(line) for _, cell in columns)] for title, line in lines.items()]
+    return markdown_table(["Model", *(heading for heading, _ in columns)], rows)
+
+
+def _engine_columns(
+    engines: Sequence[str], unit: str, describe: Callable[[Measurement], str]
+) -> list[_Column]:
+    def figure(place: int, result: Result) -> str | None:
+        # By place and not by name, since an engine can race against itself.
+        raced = [at for at, name in enumerate(engines) if at < 2 or name not in result.withdrawn]
+        found = dict(zip(raced, result.measurements, strict=False)).get(place)
+        return describe(found) if found else None
 
     return [
-        *cells,
-        *figures(lambda each: milliseconds(each.seconds)),
-        f"{result.ratio:.2f}×",
-        " / ".join(figures(lambda each: f"{each.load_seconds * 1e3:.0f}")),
-        " / ".join(figures(lambda each: f"{each.added_bytes / 2**20:.0f}")),
-        "FAILED" if result.problem else f"{result.error:.0e}" if result.error else "0",
+        (f"{ENGINES[engine].title}, {unit}", _each(functools.partial(figure, place)))
+        for place, engine in enumerate(engines)
     ]
+
+
+def _each(figure: Callable[[Result], float | str | None], form: str = "{}") -> _Cell:
+    """Makes a cell with a figure for each thread count, or one dash if there are none."""
+
+    def cell(line: Sequence[Result]) -> str:
+        figures = ["-" if each is None else form.format(each) for each in map(figure, line)]
+        return "-" if set(figures) == {"-"} else " / ".join(figures)
+
+    return cell
+
+
+def _worst_error(line: Sequence[Result]) -> str:
+    if any(result.problem for result in line):
+        return "FAILED"
+    error = max(result.error or 0.0 for result in line)
+    return f"{error:.0e}" if error else "0"
 
 
 def milliseconds(seconds: float) -> str:

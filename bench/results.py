@@ -39,6 +39,7 @@ class Result:
     problem: str | None = None
     table: Table = CORE
     withdrawn: dict[str, str] = field(default_factory=dict)  # Peers that did not race, and why.
+    least_seconds: float | None = None  # What the machine's limits allow: see `bench.limits`.
 
     def peer(self, engine: str) -> Measurement | None:
         return next((each for each in self.measurements[1:] if each.engine == engine), None)
@@ -52,10 +53,17 @@ class Result:
         return min(median_ratio(peer, contender) for peer in peers)
 
     @property
+    def share_of_limit(self) -> float | None:
+        if self.least_seconds is None or not self.measurements:
+            return None
+        return self.least_seconds / self.measurements[0].seconds
+
+    @property
     def failure(self) -> str | None:
         """The problem, or else a ratio below the floor, which still counts towards the mean."""
-        if self.problem is None and self.ratio is not None and self.ratio < self.table.floor:
-            return f"{self.ratio:.2f}× is below the floor of {self.table.floor}×"
+        floor = self.table.floor
+        if self.problem is None and self.ratio and floor and self.ratio < floor:
+            return f"{self.ratio:.2f}× is below the floor of {floor}×"
         return self.problem
 
 

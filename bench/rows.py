@@ -1,7 +1,7 @@
 """Lists the rows of the race: a model, and the work that it is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench import inputs
 from bench.agreement import (
@@ -22,16 +22,19 @@ class Table:
     name: str
     title: str
     row_seconds: float  # What each engine spends on a row, unless the fewest rounds take longer.
-    floor: float  # A row with a lower ratio fails.
+    floor: float | None  # A row with a lower ratio fails.
     mean_floor: float | None = None
     calibrated: bool = False  # Whether outputs are held to `agreement.calibrated_tolerance`.
+    guests: tuple[str, ...] = ()  # Engines that race on these rows alone.
 
 
 # The main table's rows must draw level, within the 0.05 by which an engine differs from itself.
 CORE = Table("core", "Main models", 1.5, floor=0.95, mean_floor=1.25)
 BATCH = Table("batch", "Batches and changing shapes", 1.5, floor=1.0)
 WIDE = Table("wide", "Other models", 1.0, floor=0.9, mean_floor=1.15, calibrated=True)
-TABLES = (CORE, BATCH, WIDE)
+# These are drawn once tuning is over, to show how much of it carries over. Never tune on them.
+FRESH = Table("fresh", "Models picked after tuning", 1.0, 0.9, mean_floor=1.15, calibrated=True)
+CONVERTED = Table("converted", "Beside MNN and ncnn", 1.0, floor=None, guests=("mnn", "ncnn"))
 
 # The rows on which the time to load and the peak of memory are judged.
 LOADING_ROWS = ("resnet50", "mobilenetv2", "minilm-128", "bert")
@@ -65,13 +68,17 @@ _SMOLLM2_PROMPT = (504, 27518, 1362, 39967, 314, 253, 5641, 29, 12254, 5615, 282
 # More lengths than a race makes calls, so that remembering past shapes gains an engine nothing.
 _MANY_LENGTHS = tuple(range(8, 257))
 
-ROWS = (
+_CNNS = (
     Row("resnet18", "ResNet-18", "resnet18", Images()),
     Row("resnet50", "ResNet-50", "resnet50", Images()),
     Row("mobilenetv2", "MobileNetV2", "mobilenetv2", Images()),
     Row("mobilenetv3", "MobileNetV3-L", "mobilenetv3", Images()),
     Row("efficientnet-b0", "EfficientNet-B0", "efficientnet-b0", Images()),
     Row("convnext", "ConvNeXt-T", "convnext", Images()),
+)
+
+ROWS: tuple[Row, ...] = (
+    *_CNNS,
     Row("vit", "ViT-B/16", "vit", Repeated(inputs.picture, 1, 224, 224)),
     Row("minilm-16", "MiniLM, 16 tokens", "minilm", Sentences((16,))),
     Row("minilm-128", "MiniLM, 128 tokens", "minilm", Sentences((128,))),
@@ -122,7 +129,10 @@ ROWS = (
     _wide("forest", "Random forest, 1000 rows", Repeated(inputs.measurements, 1000), vote_error),
     _wide("boosting", "Gradient boosting, 1000 rows", Repeated(inputs.measurements, 1000)),
     _wide("pipeline", "Pipeline with strings, 1000 rows", Repeated(inputs.records, 1000)),
+    *(replace(row, name=f"{row.name}-converted", table=CONVERTED) for row in _CNNS),
 )
+
+TABLES: tuple[Table, ...] = tuple(dict.fromkeys(row.table for row in ROWS))
 
 
 def select_rows(names: Sequence[str]) -> list[Row]:

@@ -24,7 +24,7 @@ class Worker:
         """Returns the engine's version."""
         self._engine = ENGINES[engine]
         self._module = importlib.import_module(self._engine.module)
-        return str(self._module.__version__)
+        return str(getattr(self._module, "__version__", None) or self._module.version())
 
     def load(
         self, path: Path, threads: int, workload: Workload, optimise: bool

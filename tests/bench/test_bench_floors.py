@@ -36,6 +36,18 @@ def test_each_measure_stands_beside_its_floor():
     assert len(measures(results_of("core", "batch"), avx2=False)) == 5
 
 
+def test_the_library_has_a_ceiling():
+    found = [measures([], False, size)[0] for size in (3_900_000, 4_100_000)]
+    assert [(each.value, each.met) for each in found] == [(3.9, True), (4.1, False)]
+
+
+def test_losing_to_a_guest_misses_no_floor():
+    results = results_of("converted")
+    results[0].measurements.append(Measurement("ncnn", [0.5]))
+    assert (results[0].ratio, results[0].failure) == (0.5, None)
+    assert measures(results, avx2=True) == []
+
+
 def test_no_mean_is_judged_on_some_of_its_rows():
     results = results_of("core")
     next(result for result in results if result.row == "bert").problem = "wrong outputs"

@@ -1,6 +1,7 @@
 """Tests the race's schedule, ratios and verdicts, with scripted engines and made-up times."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,8 +70,18 @@ def report_of(*results):
 def test_a_race_is_reported(run_race):
     report = report_of(run_race(lambda: 1.00002))
     cells = [cell.strip() for cell in to_markdown(report).splitlines()[4].split("|")[1:-1]]
-    assert cells == ["Row", "1", "10.0", "20.0", "2.00×", "500 / 500", "100 / 100", "2e-05"]
+    assert cells == ["Row", "10.0", "20.0", "2.00×", "2e-05"]
     assert json.loads(to_json(report))["geometric_means"] == {"core": pytest.approx(2)}
+
+
+def test_a_model_has_one_line_for_all_thread_counts(run_race):
+    one = replace(run_race(lambda: 1.00002), row="bert", least_seconds=0.008)
+    two = replace(run_race(lambda: 1.00003), row="bert", least_seconds=0.004, threads=2)
+    lines = [line for line in to_markdown(report_of(one, two)).splitlines() if "| Row" in line]
+    assert [[cell.strip() for cell in line.split("|")[2:-1]] for line in lines] == [
+        ["10.0 / 10.0", "20.0 / 20.0", "2.00× / 2.00×", "80% / 40%", "3e-05"],
+        ["500 / 500", "500 / 500", "100 / 100", "100 / 100"],
+    ]
 
 
 def test_a_third_engine_counts_if_it_is_the_faster_peer(run_race):
@@ -89,8 +100,8 @@ def test_a_third_engine_that_fails_is_visibly_withdrawn(run_race, third, reason)
     result = run_race(lambda: 1.0, third=third)
     assert (result.ratio, result.failure) == (pytest.approx(2), None)
     text = to_markdown(Report("Some CPU", ALL_ENGINES, {}, [result]))
-    cells = [cell.strip() for cell in text.splitlines()[4].split("|")[3:-1]]
-    assert cells == ["10.0", "20.0", "-", "2.00×", "500 / 500 / -", "100 / 100 / -", "0"]
+    cells = [cell.strip() for cell in text.splitlines()[4].split("|")[2:-1]]
+    assert cells == ["10.0", "20.0", "-", "2.00×", "0"]
     assert "Row raced without OpenVINO" in text
     assert reason in text
 

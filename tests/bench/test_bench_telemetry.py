@@ -1,16 +1,21 @@
-"""Tests that OpenVINO's telemetry cannot start in a worker, with a stand-in for its package."""
+"""Tests that the peers' telemetry cannot start in a worker, with stand-ins for their packages."""
 
 import os
 import subprocess
 import sys
 
+import pytest
+
 from bench.processes import REPOSITORY
 
 
-def test_a_worker_cannot_import_the_telemetry(tmp_path):
-    (tmp_path / "openvino_telemetry.py").write_text("print('started')")
+@pytest.mark.parametrize("module", ["openvino_telemetry", "MNN.tools", "aliyun"])
+def test_a_worker_cannot_import_the_telemetry(tmp_path, module):
+    (tmp_path / "MNN").mkdir()
+    (tmp_path / "MNN" / "__init__.py").touch()
+    (tmp_path / f"{module.replace('.', '/')}.py").write_text("print('started')")
     done = subprocess.run(
-        [sys.executable, "-c", "import bench.worker, openvino_telemetry"],
+        [sys.executable, "-c", f"import bench.worker, {module}"],
         cwd=REPOSITORY,
         env=os.environ | {"PYTHONPATH": str(tmp_path)},
         capture_output=True,
@@ -18,4 +23,4 @@ def test_a_worker_cannot_import_the_telemetry(tmp_path):
         check=False,
     )
     assert done.stdout == ""
-    assert "import of openvino_telemetry halted" in done.stderr
+    assert f"import of {module} halted" in done.stderr

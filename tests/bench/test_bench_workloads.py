@@ -5,7 +5,7 @@ import pytest
 
 from bench.models import MODELS
 from bench.processes import BenchError
-from bench.rows import ROWS, select_rows
+from bench.rows import ROWS, TABLES, select_rows
 from bench.workloads import Generation, Listening, NextToken
 
 
@@ -86,7 +86,7 @@ def test_rows_are_selected_by_name_or_model():
     assert names == ["resnet18", *lengths, "minilm-batch", "minilm-varying"]
     assert [row.name for row in select_rows(["smollm2"])] == ["smollm2"]
     assert select_rows([]) == list(ROWS)
-    assert select_rows(["core"]) + select_rows(["batch"]) + select_rows(["wide"]) == list(ROWS)
+    assert [row for table in TABLES for row in select_rows([table.name])] == list(ROWS)
     assert len(select_rows(["core"])) == 14
     with pytest.raises(BenchError, match="no table, row or model is named resnet19"):
         select_rows(["resnet19"])
