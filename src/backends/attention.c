@@ -2,12 +2,23 @@
 
 #include "backends/attention.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 static double scale_of(const lnr_node *node, int64_t depth) {
     return lnr_node_attribute(node, "scale") ? lnr_node_float(node, "scale")
                                              : 1 / sqrt((double)lnr_max(depth, 1));
+}
+
+static float hides_below(int64_t spelling) {
+    if (spelling == LNR_NOT_SPELLED) {
+        return -FLT_MAX;
+    }
+    if (spelling & LNR_SWAMPING_HIDES) {
+        return nextafterf(LNR_SWAMPING, 0);
+    }
+    return spelling & LNR_NEGATIVE_HIDES ? 0 : -INFINITY;
 }
 
 lnr_attention lnr_attention_of(const lnr_call *call) {
@@ -33,8 +44,8 @@ lnr_attention lnr_attention_of(const lnr_call *call) {
         .softcap = lnr_node_float(call->node, "softcap"),
         .behind = lnr_node_int(call->node, "behind"),
         .ahead = lnr_node_int(call->node, "ahead"),
-        .spelling = (lnr_attention_spelling)(spelling & ~LNR_MASK_REPLACES),
-        .mask_replaces = (spelling & LNR_MASK_REPLACES) != 0,
+        .spelling = (lnr_attention_spelling)(spelling & ~(LNR_NEGATIVE_HIDES | LNR_SWAMPING_HIDES)),
+        .hides_below = hides_below(spelling),
         .has_mask = mask != NULL,
         .keys_with_mask = k->shape[2],
     };
@@ -98,7 +109,7 @@ lnr_keys lnr_attention_trim(const lnr_attention *attention, int64_t mask_row, ln
 
 lnr_keys lnr_attention_trim_swamped(const lnr_attention *attention, int64_t mask_row,
                                     lnr_keys keys) {
-    const float swamped = -1e30F, ordinary = -1e29F;
+    const float swamped = LNR_SWAMPING, ordinary = LNR_SWAMPING / 10;
     const float *bias = (const float *)attention->mask.data + mask_row;
     const int64_t stride = attention->mask.strides[3];
     lnr_keys left = keys;

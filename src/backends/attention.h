@@ -13,7 +13,8 @@ typedef struct lnr_attention {
     double scale, softcap;
     int64_t behind, ahead;
     lnr_attention_spelling spelling;
-    bool has_mask, mask_replaces;
+    float hides_below; // A float32 mask that is less takes the place of the score.
+    bool has_mask;
     lnr_view mask;          // Broadcast to [batch, heads, queries, `keys_with_mask`].
     int64_t keys_with_mask; // All of them, unless a short mask hides the rest.
 } lnr_attention;

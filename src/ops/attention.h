@@ -19,8 +19,8 @@
 //     `scores` is [batch, heads, queries, keys], as they are after `stage`.
 //
 //     Only on the host, a node may stand for the operators that `spelling` names. It then treats
-//     NaN and infinity as they do: no key is hidden, and a mask is only added, or with
-//     LNR_MASK_REPLACES in `spelling` takes the place of the score wherever it is not zero.
+//     NaN and infinity as they do: no key is hidden, and a mask is only added, unless `spelling`
+//     also says which of its elements take the place of their scores.
 
 #ifndef LNR_OPS_ATTENTION_H
 #define LNR_OPS_ATTENTION_H
@@ -52,7 +52,11 @@ typedef enum lnr_attention_spelling {
     LNR_GUARDED_SOFTMAX, // They are zero instead.
 } lnr_attention_spelling;
 
-#define LNR_MASK_REPLACES 4 // Added to either of the last two.
+// Either of the last two may have one of these added, to say what in the mask replaces a score.
+enum { LNR_NEGATIVE_HIDES = 4, LNR_SWAMPING_HIDES = 8 };
+
+// A score that is added to this, or to anything less, leaves it as it is.
+#define LNR_SWAMPING (-1e30F)
 
 #define LNR_NO_LIMIT (-1)
 

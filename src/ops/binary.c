@@ -46,13 +46,18 @@ static int sign_of(lnr_dim element) {
     return negates && lnr_dim_provably_at_most(element, lnr_dim_of(0)) ? -1 : 0;
 }
 
-// Div truncates, which is floor division only on magnitudes.
+// Div truncates, which is floor division only on magnitudes. A dividend that may have either sign,
+// as PyTorch's `(size - 1) / stride` may, is divided as its parts above and below zero.
 static bool divide(lnr_dim a, lnr_dim b, lnr_dim *result) {
-    lnr_dim a_sign = lnr_dim_of(sign_of(a));
-    lnr_dim b_sign = lnr_dim_of(sign_of(b));
-    lnr_dim sign = lnr_dim_mul(a_sign, b_sign);
-    *result = lnr_dim_mul(sign, lnr_dim_floor_div(lnr_dim_mul(a, a_sign), lnr_dim_mul(b, b_sign)));
-    return !lnr_dim_is(sign, 0) && !lnr_dim_is(b, 0);
+    const lnr_dim zero = lnr_dim_of(0), a_sign = lnr_dim_of(sign_of(a));
+    const lnr_dim b_sign = lnr_dim_of(sign_of(b)), divisor = lnr_dim_mul(b, b_sign);
+    lnr_dim quotient =
+        a_sign.value
+            ? lnr_dim_mul(a_sign, lnr_dim_floor_div(lnr_dim_mul(a, a_sign), divisor))
+            : lnr_dim_sub(lnr_dim_floor_div(lnr_dim_max(a, zero), divisor),
+                          lnr_dim_floor_div(lnr_dim_max(lnr_dim_sub(zero, a), zero), divisor));
+    *result = lnr_dim_mul(b_sign, quotient);
+    return !lnr_dim_is(divisor, 0) && !lnr_dim_is(a, INT64_MIN);
 }
 
 static bool remainder_after(lnr_dim quotient, lnr_dim a, lnr_dim b, lnr_dim *result) {

@@ -5,6 +5,11 @@
 #include "ops/heads.h"
 #include "passes/permutation.h"
 
+static lnr_value *match_reshaped(const lnr_value *value) {
+    const lnr_node *node = value ? value->producer : NULL;
+    return node && node->op->flags & LNR_RESHAPES ? lnr_node_input(node, 0) : NULL;
+}
+
 // Scores ------------------------------------------------------------------------------------------
 
 // Gives the scores of weights that come from a softmax over the last axis.
@@ -49,7 +54,19 @@ static bool may_mask(const lnr_node *node, int side) {
     return lnr_node_is(node, "Add");
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level takes one of `masks`.
+// Whether a mask that is applied to the reshaped scores can be brought to the shape of the product.
+static bool can_reshape_masks(const lnr_spelled_attention *found, const lnr_type *product) {
+    for (int i = 0; i < found->mask_count; i++) {
+        const lnr_masking *mask = &found->masks[i];
+        if (!lnr_has_evaluable_shape(&lnr_node_input(mask->node, mask->side)->type)) {
+            return false;
+        }
+    }
+    return lnr_has_evaluable_shape(product) &&
+           lnr_type_same_shape(product, &found->softmax->outputs[0]->type);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each level takes one of `masks`, or counts as a reshape.
 static bool match_scores(lnr_value *scores, lnr_spelled_attention *found) {
     lnr_spelled_attention trial = *found;
     const lnr_node *product = lnr_match_inner(unscaled(scores, &trial), "MatMul");
@@ -57,9 +74,13 @@ static bool match_scores(lnr_value *scores, lnr_spelled_attention *found) {
         trial.q = unscaled(lnr_node_input(product, 0), &trial);
         trial.k = unscaled(lnr_node_input(product, 1), &trial);
         *found = trial;
-        return true;
+        return !found->reshapes || can_reshape_masks(found, &product->outputs[0]->type);
     }
     const lnr_node *node = scores->use_count == 1 ? scores->producer : NULL;
+    if (node && match_reshaped(scores)) {
+        return ++found->reshapes <= 2 * LNR_MOST_MASKS &&
+               match_scores(match_reshaped(scores), found);
+    }
     for (int side = 0; node && found->mask_count < LNR_MOST_MASKS && side < node->input_count;
          side++) {
         trial = *found;
@@ -73,11 +94,6 @@ static bool match_scores(lnr_value *scores, lnr_spelled_attention *found) {
 }
 
 // Keys and values ---------------------------------------------------------------------------------
-
-static lnr_value *match_reshaped(const lnr_value *value) {
-    const lnr_node *node = value ? value->producer : NULL;
-    return node && node->op->flags & LNR_RESHAPES ? lnr_node_input(node, 0) : NULL;
-}
 
 // Matches a swap of the last two axes, also if the others are merged for it, as PyTorch does. So
 // what it gives has the right elements in the right order, but may have another shape.

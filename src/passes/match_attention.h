@@ -7,7 +7,8 @@
 //     y = MatMul(p, v)
 //
 // It must be float32, with q, k and v all of rank 3 or all of rank 4. The softmax must be over the
-// keys, and nothing else may read the scores.
+// keys, and nothing else may read the scores. They may take another shape for a mask, as in BART
+// and Swin, if they come back to their own.
 
 #ifndef LNR_PASSES_MATCH_ATTENTION_H
 #define LNR_PASSES_MATCH_ATTENTION_H
@@ -29,6 +30,7 @@ typedef struct lnr_spelled_attention {
     double scale;
     lnr_masking masks[LNR_MOST_MASKS]; // The last to be applied comes first.
     int mask_count;
+    int reshapes; // Among the masks.
     const lnr_node *softmax;
     bool zeroes_nan;
 } lnr_spelled_attention;

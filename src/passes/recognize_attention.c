@@ -5,8 +5,8 @@
 //
 // A device that takes the node gets the forms in match_attention.h whose masks can be done by
 // adding. Its answers are the same as long as q, k and v are finite, also for a query that a mask
-// hides every key from. The CPU gets those whose masks are all Adds or all Wheres, and its answers
-// are the same for any numbers.
+// hides every key from. The CPU's answers are the same for any numbers, but for one case: beside a
+// Where, an added mask that swamps a score hides it too, even if it is not finite.
 
 #include <math.h>
 
@@ -28,12 +28,18 @@
 #define FEWEST_LIBRARY_SCORES (1 << 23)
 #define MOST_LIBRARY_SCORES (1 << 28)
 
-// A score that is added to this, or to anything less, leaves it as it is.
-#define SWAMPING (-1e30)
-
 static lnr_value *swap_with_next(lnr_editor *editor, lnr_node *before, lnr_value *value, int axis) {
     lnr_permutation order = lnr_permutation_moving(4, axis, axis + 1);
     return lnr_edit_transpose(editor, before, value, &order);
+}
+
+static lnr_value *sizes_of(lnr_editor *editor, lnr_node *before, const lnr_type *type) {
+    lnr_value *sizes = lnr_graph_add_value(editor->graph, "shape");
+    if (sizes) {
+        sizes->type = (lnr_type){LNR_INT64, 1, .shape = {lnr_dim_of(type->rank)}};
+        lnr_edit_define(editor, before, sizes, type->shape);
+    }
+    return sizes;
 }
 
 // Masks -------------------------------------------------------------------------------------------
@@ -54,11 +60,27 @@ static bool can_add_masks(const lnr_spelled_attention *found) {
         double fill;
         if (lnr_node_is(mask->node, "Where") &&
             lnr_match_scalar(lnr_node_input(mask->node, 3 - mask->side), &fill) &&
-            fill > SWAMPING) {
+            fill > LNR_SWAMPING) {
             return false;
         }
     }
     return true;
+}
+
+// A mask's addend or condition, in a shape that goes with the softmax's.
+static lnr_value *operand_of_mask(lnr_editor *editor, lnr_node *before,
+                                  const lnr_spelled_attention *found, lnr_masking mask) {
+    lnr_value *given = lnr_node_input(mask.node, lnr_node_is(mask.node, "Add") ? 1 - mask.side : 0);
+    const lnr_type *own = &lnr_node_input(mask.node, mask.side)->type;
+    const lnr_type *wanted = &found->softmax->outputs[0]->type;
+    if (!found->reshapes || lnr_type_same_shape(own, wanted)) {
+        return given;
+    }
+    given = lnr_edit_apply(editor, before, "Expand", given, sizes_of(editor, before, own));
+    lnr_node *reshape =
+        lnr_edit_start(editor, before, "Reshape", given, sizes_of(editor, before, wanted));
+    lnr_node_set_int(reshape, "allowzero", 1);
+    return lnr_edit_finish(editor, reshape);
 }
 
 // What the masks add to a score, or NULL if there are none.
@@ -67,15 +89,15 @@ static lnr_value *add_masks(lnr_editor *editor, lnr_node *before,
     lnr_value *sum = NULL;
     for (int i = found->mask_count - 1; i >= 0; i--) {
         const lnr_node *node = found->masks[i].node;
-        int side = found->masks[i].side;
+        lnr_value *term = operand_of_mask(editor, before, found, found->masks[i]);
         if (lnr_node_is(node, "Add")) {
-            lnr_value *term = lnr_node_input(node, 1 - side);
             sum = sum ? lnr_edit_apply(editor, before, "Add", sum, term) : term;
             continue;
         }
         sum = sum ? sum : lnr_graph_add_constant(editor->graph, LNR_FLOAT32, 0, NULL, &(float){0});
         lnr_node *choice = lnr_edit_start_copy(editor, before, "Where", node, 1);
-        lnr_node_set_input(choice, side, sum);
+        lnr_node_set_input(choice, 0, term);
+        lnr_node_set_input(choice, found->masks[i].side, sum);
         sum = lnr_edit_finish(editor, choice);
     }
     return sum;
@@ -123,7 +145,9 @@ static void set_device_mask(lnr_editor *editor, lnr_node *fused,
 
 static void set_host_mask(lnr_editor *editor, lnr_node *fused, const lnr_spelled_attention *found) {
     int softmax = found->zeroes_nan ? LNR_GUARDED_SOFTMAX : LNR_PLAIN_SOFTMAX;
-    lnr_node_set_int(fused, "spelling", softmax + (count_wheres(found) ? LNR_MASK_REPLACES : 0));
+    int wheres = count_wheres(found);
+    int hiding = wheres == found->mask_count ? LNR_NEGATIVE_HIDES : LNR_SWAMPING_HIDES;
+    lnr_node_set_int(fused, "spelling", softmax + (wheres ? hiding : 0));
     lnr_value *mask = add_masks(editor, fused, found);
     if (mask) {
         lnr_edit_set_input(editor, fused, LNR_ATTENTION_MASK, mask);
@@ -189,12 +213,8 @@ static lnr_value *arrange(lnr_editor *editor, lnr_node *before, const operand *g
     if (lnr_type_count(&given->stretch) == 1) {
         return value;
     }
-    lnr_value *shape = lnr_graph_add_value(editor->graph, "shape");
-    if (shape) {
-        shape->type = (lnr_type){LNR_INT64, 1, .shape = {lnr_dim_of(4)}};
-        lnr_edit_define(editor, before, shape, given->stretch.shape);
-    }
-    return lnr_edit_apply(editor, before, "Expand", value, shape);
+    return lnr_edit_apply(editor, before, "Expand", value,
+                          sizes_of(editor, before, &given->stretch));
 }
 
 // Fusing ------------------------------------------------------------------------------------------
@@ -247,9 +267,8 @@ static bool has_dense_keys(const lnr_spelled_attention *found) {
 }
 
 static bool suits_cpu(const lnr_spelled_attention *found, const lnr_node *node) {
-    // A Where also replaces a score that is NaN, which no sum does, so one mask cannot be both.
-    int wheres = count_wheres(found);
-    if (wheres > 0 && wheres < found->mask_count) {
+    // In one mask with what is added, a Where's constant can be told only by its size.
+    if (count_wheres(found) < found->mask_count && !can_add_masks(found)) {
         return false;
     }
     const lnr_type *weights = &lnr_node_input(node, 0)->type;

@@ -135,9 +135,8 @@ typedef struct lnr_norm {
 typedef struct lnr_scoring {
     float scale;
     float softcap;     // Unless it is positive, the scaled product is taken as it is.
-    const float *bias; // Or NULL. Minus infinity hides a key, whatever its product,
-    bool only_adds;    // unless this is set.
-    bool replaces;     // Any bias but zero takes the place of the score.
+    const float *bias; // Or NULL.
+    float hides_below; // A bias that is less takes the place of the score, even of a NaN.
 } lnr_scoring;
 
 #define LNR_MAX_BLENDED 4

@@ -78,6 +78,8 @@ def test_folded_arithmetic_equals_computed_arithmetic(program):
         ("y = Slice(shape, minus_one, lowest, zero, minus_one)", [6, 4]),
         ("a = Add(n, one)  y = Div(a, two)", [3]),
         ("a = Neg(n)  y = Div(a, minus_three)", [2]),
+        ("a = Sub(n, one)  y = Div(a, two)", [2]),
+        ("a = Sub(one, n)  y = Div(a, two)", [-2]),
         ("a = Cast<to=6>(m)  b = Cast<to=7>(a)  y = Mod(b, two)", [0]),
         ("a = Squeeze(m)  y = Unsqueeze(a, zero)", [4]),
         ("y = Expand(n, two)", [6, 6]),

@@ -8,7 +8,7 @@ static double score_of(const lnr_scoring *scoring, matrix x, int key) {
         score = scoring->softcap * tanh(score / scoring->softcap);
     }
     double bias = scoring->bias ? scoring->bias[key] : 0;
-    return bias == -INFINITY && !scoring->only_adds ? bias : score + bias;
+    return bias < scoring->hides_below ? bias : score + bias;
 }
 
 static void check_scores(int count, bool capped, bool biased, bool only_adds) {
@@ -20,7 +20,7 @@ static void check_scores(int count, bool capped, bool biased, bool only_adds) {
         bias.data[hidden] = -INFINITY;
         x.data[hidden] = NAN;
     }
-    lnr_scoring scoring = {2, capped ? 1.5F : 0, biased ? bias.data : NULL, only_adds};
+    lnr_scoring scoring = {2, capped ? 1.5F : 0, biased ? bias.data : NULL, only_adds ? -INFINITY : -0.5F};
     matrix y = copy_of(x), largest = blank(1, 1, 1);
     set->score_keys(&scoring, y.data, count, largest.data);
     double expected = -INFINITY;

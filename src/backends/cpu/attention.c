@@ -306,8 +306,7 @@ static void clear(float *row, int64_t begin, int64_t end) {
 // waits for the maximum or the total of the one before.
 static void score_keys(block *b) {
     const lnr_attention *a = &b->job->attention;
-    lnr_scoring scoring = {(float)a->scale, (float)a->softcap, NULL, a->spelling != LNR_NOT_SPELLED,
-                           a->mask_replaces};
+    lnr_scoring scoring = {(float)a->scale, (float)a->softcap, NULL, a->hides_below};
     for (int64_t row = 0; row < b->rows; row++) {
         lnr_keys keys = b->visible[row];
         float *scores = scores_of(b, row);

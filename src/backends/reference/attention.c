@@ -47,8 +47,8 @@ static void mask(const lnr_attention *a, lnr_keys visible, int64_t mask_row, dou
         if (key >= visible.begin && key < visible.end) {
             bias = a->has_mask ? bias_at(&a->mask, mask_row + key * a->mask.strides[3]) : 0;
         }
-        bool replaces = a->mask_replaces ? bias != 0 : bias == -INFINITY && !a->spelling;
-        scores[key] = replaces ? bias : scores[key] + bias;
+        bool hides = a->spelling ? bias < a->hides_below : bias == -INFINITY;
+        scores[key] = hides ? bias : scores[key] + bias;
     }
 }
 

@@ -21,34 +21,29 @@ LNR_INLINE float largest_lane(vf value) {
     return lanes[0];
 }
 
-typedef enum biasing { UNBIASED, ADDS, HIDES, REPLACES } biasing;
-
 typedef struct scorer {
-    bool capped;
-    biasing biasing;
-    vf scale, cap;
+    bool capped, biased, hides;
+    vf scale, cap, hides_below;
     const float *bias;
 } scorer;
 
 LNR_INLINE vf score_vector(const scorer *s, float *x, int64_t at, int64_t part) {
-    const vf hidden = vf_set(-INFINITY);
     vf value = vf_mul(vf_load_part(x + at, part), s->scale);
     value = s->capped ? vf_mul(vf_tanh(value), s->cap) : value;
-    if (s->biasing != UNBIASED) {
+    if (s->biased) {
         vf bias = vf_load_part(s->bias + at, part);
-        value = s->biasing == REPLACES ? vf_select(vf_equal(bias, vf_zero()), value, bias)
-                                       : vf_add(value, bias);
-        value = s->biasing == HIDES ? vf_select(vf_equal(bias, hidden), hidden, value) : value;
+        value = vf_add(value, bias);
+        value = s->hides ? vf_select(vf_less(bias, s->hides_below), bias, value) : value;
     }
     vf_store_part(x + at, value, part);
     return part == LANES ? value : vf_keep(value, part, -INFINITY);
 }
 
-LNR_INLINE float score(const lnr_scoring *scoring, bool capped, biasing how, float *x,
+LNR_INLINE float score(const lnr_scoring *scoring, bool capped, bool biased, bool hides, float *x,
                        int64_t count) {
-    const scorer s = {capped, how,
+    const scorer s = {capped, biased, hides,
                       vf_set(capped ? scoring->scale / scoring->softcap : scoring->scale),
-                      vf_set(scoring->softcap), scoring->bias};
+                      vf_set(scoring->softcap), vf_set(scoring->hides_below), scoring->bias};
     vf largest = vf_set(-INFINITY);
     int64_t done = 0;
     for (; !capped && done + TURN <= count; done += TURN) {
@@ -65,15 +60,11 @@ LNR_INLINE float score(const lnr_scoring *scoring, bool capped, biasing how, flo
 }
 
 void UKERNEL(score_keys)(const lnr_scoring *scoring, float *x, int64_t count, float *largest) {
-    biasing how = !scoring->bias       ? UNBIASED
-                  : scoring->replaces  ? REPLACES
-                  : scoring->only_adds ? ADDS
-                                       : HIDES;
-    *largest = scoring->softcap > 0 ? score(scoring, true, how, x, count)
-               : how == UNBIASED    ? score(scoring, false, UNBIASED, x, count)
-               : how == ADDS        ? score(scoring, false, ADDS, x, count)
-               : how == HIDES       ? score(scoring, false, HIDES, x, count)
-                                    : score(scoring, false, REPLACES, x, count);
+    bool biased = scoring->bias != NULL, hides = scoring->hides_below > -INFINITY;
+    *largest = scoring->softcap > 0 ? score(scoring, true, biased, hides, x, count)
+               : !biased            ? score(scoring, false, false, false, x, count)
+               : hides              ? score(scoring, false, true, true, x, count)
+                                    : score(scoring, false, true, false, x, count);
 }
 
 // Turns each x <= 0 into e^x, a step at a time for all of them. Weights are judged beside the
