@@ -10,7 +10,7 @@ static void check_transpose(int rows, int columns, size_t shift) {
     for (size_t i = 0; i < bytes; i++) {
         x[i] = (unsigned char)draw(0, 255);
     }
-    matrix y = blank(columns, rows, draw_stride(rows));
+    matrix y = blank(columns, rows, shift ? draw_stride(rows) : rows);
     set->transpose((const lnr_loose_float *)x, stride, y.data, y.stride, rows, columns);
     for (int i = 0; i < rows; i++) {
         for (int j = 0; j < columns; j++) {

@@ -1,9 +1,12 @@
-// Operators that only move elements, of any type: the views that could not stay views, and Concat.
+// Operators that only move elements, of any type: the views that could not stay views, Concat,
+// and the moves between depth and space.
 
 #include "backends/cpu/move.h"
 
+#include "ops/arrangement.h"
+
 // A tile of a transposition, whose reads and writes both stay in the level 1 cache.
-enum { TILE = 64 };
+enum { TILE = 64, BAND_BYTES = 8 << 10 };
 
 // Below these lengths, a row costs more to start than to copy, or than to fill one by one.
 enum { SHORT_ROW = 8, SHORT_FILL = 32 };
@@ -128,9 +131,55 @@ static lnr_status *run_move(const lnr_call *call) {
     return NULL;
 }
 
+static lnr_status *run_blocks(const lnr_call *call) {
+    lnr_view from = *call->inputs[0], to = *call->outputs[0];
+    lnr_blocks_align(call->node, &to, &from);
+    lnr_cpu_copy(call, &to, &from);
+    return NULL;
+}
+
+static int axis_of(const lnr_call *call) {
+    return lnr_axis(lnr_node_int(call->node, "axis"), call->outputs[0]->rank);
+}
+
+// A row is all that lies from the axis on. A few are finished at a time, so that the result passes
+// through the cache once, and not once for each input.
+static void join_rows(const void *job, int64_t begin, int64_t end) {
+    const lnr_call *call = job;
+    const lnr_view *y = call->outputs[0];
+    int axis = axis_of(call);
+    int64_t slice = lnr_view_span(y, axis + 1, y->rank) * (int64_t)lnr_dtype_size(y->dtype);
+    int64_t stride = y->shape[axis] * slice, band = lnr_max(BAND_BYTES / stride, 1);
+    for (; begin < end; begin += band) {
+        char *to = y->data;
+        for (int i = 0; i < call->node->input_count; i++) {
+            const char *from = call->inputs[i]->data;
+            int64_t size = call->inputs[i]->shape[axis] * slice;
+            for (int64_t row = begin; row < lnr_min(begin + band, end); row++) {
+                memcpy(to + row * stride, from + row * size, (size_t)size);
+            }
+            to += size;
+        }
+    }
+}
+
+static bool joins_dense_rows(const lnr_call *call, int64_t rows) {
+    bool joins = rows >= TILE && lnr_view_is_dense(call->outputs[0]);
+    for (int i = 0; joins && i < call->node->input_count; i++) {
+        joins = lnr_view_is_dense(call->inputs[i]) &&
+                lnr_view_count(call->inputs[i]) >= rows * SHORT_ROW;
+    }
+    return joins;
+}
+
 static lnr_status *run_concat(const lnr_call *call) {
     lnr_view part = *call->outputs[0];
-    int axis = lnr_axis(lnr_node_int(call->node, "axis"), part.rank);
+    int axis = axis_of(call);
+    int64_t rows = lnr_view_span(&part, 0, axis);
+    if (joins_dense_rows(call, rows)) {
+        lnr_parallel_ranges(call->threads, rows, join_rows, call);
+        return NULL;
+    }
     int64_t step = part.strides[axis] * (int64_t)lnr_dtype_size(part.dtype);
     for (int i = 0; i < call->node->input_count; i++) {
         if (lnr_view_count(call->inputs[i]) > 0) {
@@ -150,5 +199,7 @@ const lnr_kernel lnr_cpu_move_kernels[] = {
     {"Concat", LNR_ANY_DTYPE, run_concat, .name = "copy", .resize = lnr_resize_copy,
      .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES, LNR_ANY_STRIDES, LNR_ANY_STRIDES},
      .lodges = true},
+    {"DepthToSpace", LNR_ANY_DTYPE, run_blocks, .name = "copy", .resize = lnr_resize_copy},
+    {"SpaceToDepth", LNR_ANY_DTYPE, run_blocks, .name = "copy", .resize = lnr_resize_copy},
     {0},
 };

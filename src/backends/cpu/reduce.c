@@ -1,10 +1,12 @@
-// Sums, means, maxima and minima over axes that lie next to each other.
+// Sums, means, maxima, minima and Euclidean norms over axes that lie next to each other.
 
 #include "backends/cpu/lines.h"
 
+#include <math.h>
+
 typedef struct reduction {
     lnr_binary_kind kind;
-    bool averages;
+    bool averages, squares, takes_root;
 } reduction;
 
 static lnr_status *resize(lnr_call *call) {
@@ -26,6 +28,44 @@ static lnr_status *resize(lnr_call *call) {
     return NULL;
 }
 
+// Squares are summed as doubles, since they overflow and vanish long before their root does.
+enum { WAYS = 16 };
+
+// Adds the squares in each of `count` columns, which is at most WAYS, to that column's total.
+static void add_squares(const float *x, int64_t rows, int64_t stride, int64_t count,
+                        double totals[WAYS]) {
+    for (int64_t row = 0; row < rows; row++) {
+        const float *from = x + row * stride;
+        if (count == WAYS) { // A constant length lets the compiler use vectors.
+            for (int i = 0; i < WAYS; i++) {
+                totals[i] += (double)from[i] * from[i];
+            }
+        } else {
+            for (int i = 0; i < count; i++) {
+                totals[i] += (double)from[i] * from[i];
+            }
+        }
+    }
+}
+
+static void sum_squares(const lnr_lines *lines, bool takes_root, const float *x, float *y,
+                        int64_t count) {
+    double totals[WAYS] = {0};
+    if (lines->inner == 1) {
+        int64_t rest = lines->length % WAYS;
+        add_squares(x, lines->length / WAYS, WAYS, WAYS, totals);
+        add_squares(x + lines->length - rest, 1, 0, rest, totals);
+        for (int i = 1; i < WAYS; i++) {
+            totals[0] += totals[i];
+        }
+    } else {
+        add_squares(x, lines->length, lines->inner, count, totals);
+    }
+    for (int i = 0; i < count; i++) {
+        y[i] = (float)(takes_root ? sqrt(totals[i]) : totals[i]);
+    }
+}
+
 static void reduce_lines(const void *job, int64_t begin, int64_t end) {
     const lnr_call *call = job;
     const lnr_lines *lines = call->plan;
@@ -34,8 +74,13 @@ static void reduce_lines(const void *job, int64_t begin, int64_t end) {
     float *y = call->outputs[0]->data;
     for (int64_t line = begin, count, offset; line < end; line += count) {
         count = lnr_lines_abreast(lines, line, end, &offset);
-        lnr_lines_reduce(ukernels, lines, how->kind, lnr_call_floats(call, 0) + offset, y + line,
-                         count);
+        const float *x = lnr_call_floats(call, 0) + offset;
+        if (how->squares) {
+            count = lnr_min(count, WAYS);
+            sum_squares(lines, how->takes_root, x, y + line, count);
+        } else {
+            lnr_lines_reduce(ukernels, lines, how->kind, x, y + line, count);
+        }
     }
     if (how->averages) {
         float length = (float)lines->length;
@@ -63,5 +108,7 @@ const lnr_kernel lnr_cpu_reduce_kernels[] = {
     REDUCTION("ReduceMean", LNR_BINARY_ADD, .averages = true),
     REDUCTION("ReduceMax", LNR_BINARY_MAX),
     REDUCTION("ReduceMin", LNR_BINARY_MIN),
+    REDUCTION("ReduceSumSquare", .squares = true),
+    REDUCTION("ReduceL2", .squares = true, .takes_root = true),
     {0},
 };
