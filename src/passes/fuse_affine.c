@@ -82,7 +82,8 @@ static bool locate_channels(layer *found, int rank) {
         int64_t rows = lnr_node_int(node, "transB") ? 1 : weights->shape[0].value;
         found->rows = weights->rank == 2 ? rows : 0;
     } else {
-        return false;
+        return lnr_node_is(node, "lanner.GroupNormalization") &&
+               lnr_dim_is_int(node->outputs[0]->type.shape[rank - 1]);
     }
     return true;
 }

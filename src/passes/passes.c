@@ -25,7 +25,10 @@ static const pass passes[] = {
     {"merge_duplicates", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_merge_duplicates},
     {"lower_integer_product", LNR_OPTIMIZE_ALL, lnr_lower_integer_product},
 
+    {"pick_before_transpose", LNR_OPTIMIZE_ALL, lnr_pick_before_transpose},
+
     // What exporters spell out is recognised before any of its parts can be fused elsewhere.
+    {"recognize_group_norm", LNR_OPTIMIZE_ALL, lnr_recognize_group_norm},
     {"recognize_norm", LNR_OPTIMIZE_ALL, lnr_recognize_norm},
     {"recognize_softmax", LNR_OPTIMIZE_ALL, lnr_recognize_softmax},
     {"recognize_attention", LNR_OPTIMIZE_ALL, lnr_recognize_attention},

@@ -38,7 +38,9 @@ lnr_rewrite lnr_merge_reshapes;
 lnr_pass lnr_widen_halves;
 lnr_rewrite lnr_lower_integer_product;
 
+lnr_rewrite lnr_pick_before_transpose;
 lnr_rewrite lnr_recognize_norm;
+lnr_rewrite lnr_recognize_group_norm;
 lnr_rewrite lnr_recognize_softmax;
 lnr_rewrite lnr_recognize_attention;
 lnr_rewrite lnr_recognize_activation;

@@ -123,7 +123,7 @@ typedef struct lnr_rows {
     bool repeats;
 } lnr_rows;
 
-// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, over one row.
+// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, over each row.
 typedef struct lnr_norm {
     bool centered; // If not, the mean is taken to be zero.
     float epsilon;
@@ -187,11 +187,11 @@ typedef struct lnr_blend {
       int64_t columns)                                                                             \
     /* y = clip(a * b + c), with the product rounded. */                                           \
     X(affine, const lnr_rows operands[3], lnr_unary clip, float *y, int64_t rows, int64_t columns) \
-    X(normalize, const lnr_norm *norm, const float *x, float *y, int64_t count)                    \
+    X(normalize, const lnr_norm *norm, const float *x, float *y, int64_t rows, int64_t count)      \
     /* y = (x - center) * factor + shift, and `scalings` is a row of each of those three. */       \
     X(rescale_columns, const float *x, const float *scalings, float *y, int64_t rows,              \
       int64_t columns)                                                                             \
-    X(softmax_row, bool logarithm, const float *x, float *y, int64_t count)                        \
+    X(softmax_rows, bool logarithm, const float *x, float *y, int64_t rows, int64_t count)         \
     X(softmax_columns, const float *x, float *y, int64_t rows, int64_t columns, int64_t stride)    \
     /* In place. The largest score may pass over a NaN. */                                         \
     X(score_keys, const lnr_scoring *scoring, float *x, int64_t count, float *largest)             \

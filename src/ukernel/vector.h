@@ -116,13 +116,13 @@ LNR_INLINE float vf_fold(lnr_binary_kind kind, vf value) {
     }
     float lanes[LANES];
     vf_store(lanes, value);
-    float best = lanes[0];
     UNROLLED
-    for (int i = 1; i < LANES; i++) {
-        bool better = kind == LNR_BINARY_MAX ? lanes[i] > best : lanes[i] < best;
-        best = better ? lanes[i] : best;
+    for (int i = LANES - 1; i > 0; i--) { // As a tree, so that few steps wait for one another.
+        float *best = &lanes[(i - 1) / 2];
+        bool better = kind == LNR_BINARY_MAX ? lanes[i] > *best : lanes[i] < *best;
+        *best = better ? lanes[i] : *best;
     }
-    return vf_sum(vf_select(vf_equal(value, value), vf_zero(), value)) == 0 ? best : NAN;
+    return vf_sum(vf_select(vf_equal(value, value), vf_zero(), value)) == 0 ? lanes[0] : NAN;
 }
 
 // The end of a sum of products, for `count` floats at `column` and at `offset` in the residual.

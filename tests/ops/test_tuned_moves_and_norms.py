@@ -1,4 +1,4 @@
-"""The tuned kernels that join rows, shuffle channels and sum squares, against NumPy."""
+"""The tuned kernels that join rows, shuffle channels, sum squares and pool."""
 
 import numpy as np
 import pytest
@@ -43,3 +43,23 @@ def test_sums_of_squares(name, power, scale, axis):
     y = run(f"axes = Constant<value_ints=[{axis}]>() y = {name}(x, axes)", x=x)
     expected = np.square(x, dtype=np.float64).sum(axis, keepdims=True) ** power
     support.assert_close(y, expected.astype(np.float32), tolerance=1e-6)
+
+
+@pytest.mark.parametrize("channels", [5, 600])
+@pytest.mark.parametrize("name", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize(
+    "window",
+    [
+        "kernel_shape=[5,5], pads=[2,4,2,1]",
+        "kernel_shape=[2,4], pads=[0,3,1,2], strides=[1,2], ceil_mode=1",
+        "kernel_shape=[3,3], pads=[1,2,1,2], dilations=[2,2]",
+    ],
+)
+def test_pools_whose_windows_share_columns(window, name, channels):
+    x = numbers(2, channels, 6, 23)
+    body = f"y = {name}<{window}>(x)"
+    model = support.build(f"(float{list(x.shape)} x) => (y) {{ {body} }}")
+    (expected,) = support.session(model, "ReferenceExecutionProvider", "none").run(None, {"x": x})
+    y = run(body, x=x)
+    support.assert_close(y, expected)
+    np.testing.assert_array_equal(run(body, threads=1, x=x), y)

@@ -23,7 +23,7 @@
 #define ATTENTION_KERNELS(X) X(score_keys) X(weigh_keys)
 #define ELEMENTWISE_KERNELS(X) X(unary) X(binary) X(affine) X(blend)
 #define COLUMN_KERNELS(X) X(softmax_columns) X(reduce_columns) X(column_moments) X(rescale_columns)
-#define REDUCE_KERNELS(X) X(normalize) X(softmax_row) X(reduce_row) COLUMN_KERNELS(X)
+#define REDUCE_KERNELS(X) X(normalize) X(softmax_rows) X(reduce_row) COLUMN_KERNELS(X)
 
 #define TEST(name) RUN_ON_EACH_SET(test_##name);
 #define RUN_ON_EACH_SET(test) run_on_each_set(#test, test, false)

@@ -19,8 +19,8 @@ typedef struct line {
     int count, stride;
 } line;
 
-static line row_of(matrix m) {
-    return (line){m.data, m.columns, 1};
+static line row_of(matrix m, int row) {
+    return (line){&AT(m, row, 0), m.columns, 1};
 }
 
 static line column_of(matrix m, int column) {
@@ -77,7 +77,7 @@ static void check_reduce_row(int count) {
     for (size_t i = 0; i < LNR_COUNT(folds); i++) {
         begin_case("reduce_row of %d, kind %d", count, folds[i]);
         matrix x = draw_values(1, count, 500, 1), y = blank(1, 1, 1);
-        const double expected = folded(folds[i], row_of(x));
+        const double expected = folded(folds[i], row_of(x, 0));
         y = draw(0, 1) ? y : (matrix){x.data, 1, 1, 1};
         set->reduce_row(folds[i], x.data, y.data, count);
         check_element(y, 0, 0, expected, EXACT);
@@ -116,17 +116,33 @@ static matrix draw_scores(int rows, int columns) {
     return draw_values(rows, columns, draw(0, 2) ? 64 : 1600, 0.0625F);
 }
 
-static void check_softmax_row(int count) {
+// Now and then, more rows than go abreast.
+static int draw_rows(int count) {
+    return count < 64 && !draw(0, 3) ? 19 : draw(1, 2);
+}
+
+static matrix dense_copy_of(matrix x) {
+    matrix dense = blank(x.rows, x.columns, x.columns);
+    for (int i = 0; i < x.rows; i++) {
+        memcpy(&AT(dense, i, 0), &AT(x, i, 0), (size_t)x.columns * sizeof(float));
+    }
+    return dense;
+}
+
+static void check_softmax_rows(int count) {
     for (int logarithm = 0; logarithm < 2; logarithm++) {
-        begin_case("softmax_row of %d, logarithm %d", count, logarithm);
-        matrix x = draw_scores(1, count), before = copy_of(x);
-        matrix y = draw(0, 1) ? x : blank(1, count, count);
-        set->softmax_row(logarithm, x.data, y.data, count);
-        const denominator all = denominator_of(row_of(before));
-        for (int j = 0; j < count; j++) {
-            double expected = before.data[j] - all.largest - all.logarithm;
-            check_element(y, 0, j, logarithm ? expected : exp(expected),
-                          logarithm ? log_softmax_bound : softmax_bound(count));
+        const int rows = draw_rows(count);
+        begin_case("softmax_rows of %d x %d, logarithm %d", rows, count, logarithm);
+        matrix before = draw_scores(rows, count), x = dense_copy_of(before);
+        matrix y = draw(0, 1) ? x : blank(rows, count, count);
+        set->softmax_rows(logarithm, x.data, y.data, rows, count);
+        for (int i = 0; i < rows; i++) {
+            const denominator all = denominator_of(row_of(before, i));
+            for (int j = 0; j < count; j++) {
+                double expected = AT(before, i, j) - all.largest - all.logarithm;
+                check_element(y, i, j, logarithm ? expected : exp(expected),
+                              logarithm ? log_softmax_bound : softmax_bound(count));
+            }
         }
     }
 }
@@ -153,17 +169,20 @@ static void check_normalize(int count) {
     const int parameters = uniform ? 1 : count;
     lnr_norm norm = {centered, 1e-5F, fractions(1, parameters, parameters).data, NULL, uniform};
     norm.bias = draw(0, 1) ? fractions(1, parameters, parameters).data : NULL;
-    matrix x = draw_values(1, count, draw(0, 7) ? 1 << 12 : 0, 0x1p-12F), before = copy_of(x);
-    matrix y = draw(0, 1) ? x : blank(1, count, count);
-    set->normalize(&norm, x.data, y.data, count);
-    double mean = centered ? folded(LNR_BINARY_ADD, row_of(before)) / count : 0, squares = 0;
-    for (int j = 0; j < count; j++) {
-        squares += (before.data[j] - mean) * (before.data[j] - mean);
-    }
-    for (int j = 0; j < count; j++) {
-        double standard = (before.data[j] - mean) / sqrt(squares / count + norm.epsilon);
-        double bias = norm.bias ? norm.bias[j % parameters] : 0;
-        check_element(y, 0, j, standard * norm.scale[j % parameters] + bias, norm_bound);
+    const int rows = draw_rows(count);
+    matrix before = draw_values(rows, count, draw(0, 7) ? 1 << 12 : 0, 0x1p-12F);
+    matrix x = dense_copy_of(before), y = draw(0, 1) ? x : blank(rows, count, count);
+    set->normalize(&norm, x.data, y.data, rows, count);
+    for (int i = 0; i < rows; i++) {
+        double mean = centered ? folded(LNR_BINARY_ADD, row_of(before, i)) / count : 0, squares = 0;
+        for (int j = 0; j < count; j++) {
+            squares += (AT(before, i, j) - mean) * (AT(before, i, j) - mean);
+        }
+        for (int j = 0; j < count; j++) {
+            double standard = (AT(before, i, j) - mean) / sqrt(squares / count + norm.epsilon);
+            double bias = norm.bias ? norm.bias[j % parameters] : 0;
+            check_element(y, i, j, standard * norm.scale[j % parameters] + bias, norm_bound);
+        }
     }
 }
 
@@ -175,8 +194,8 @@ static void test_reduce_columns(void) {
     for_each_shape(check_reduce_columns);
 }
 
-static void test_softmax_row(void) {
-    for_each_length(check_softmax_row);
+static void test_softmax_rows(void) {
+    for_each_length(check_softmax_rows);
 }
 
 static void test_softmax_columns(void) {

@@ -46,7 +46,7 @@ static void normalize_groups(const void *job, int64_t begin, int64_t end) {
         float *y = (float *)call->outputs[0]->data + group * length;
         bool alone = p->members == 1;
         lnr_norm norm = {true, p->epsilon, alone ? scale : &one, alone ? bias : NULL, true};
-        ukernels->normalize(&norm, lnr_call_floats(call, 0) + group * length, y, length);
+        ukernels->normalize(&norm, lnr_call_floats(call, 0) + group * length, y, 1, length);
         if (!alone) {
             lnr_rows planes = {y, p->pixels};
             ukernels->binary(LNR_BINARY_MUL, planes, (lnr_rows){scale, 1, true}, y, p->members,

@@ -167,6 +167,7 @@ static bool joins_dense_rows(const lnr_call *call, int64_t rows) {
     bool joins = rows >= TILE && lnr_view_is_dense(call->outputs[0]);
     for (int i = 0; joins && i < call->node->input_count; i++) {
         joins = lnr_view_is_dense(call->inputs[i]) &&
+                call->inputs[i]->data != call->outputs[0]->data &&
                 lnr_view_count(call->inputs[i]) >= rows * SHORT_ROW;
     }
     return joins;

@@ -42,11 +42,10 @@ static void normalize_lines(const void *job, int64_t begin, int64_t end) {
     lnr_norm norm = p->norm;
     norm.scale = lnr_call_floats(call, 1);
     norm.bias = lnr_call_floats(call, 2);
-    for (int64_t line = begin; line < end; line++) {
-        int64_t offset = line * p->lines.length;
-        lnr_ukernels_of(call)->normalize(&norm, lnr_call_floats(call, 0) + offset,
-                                         (float *)call->outputs[0]->data + offset, p->lines.length);
-    }
+    int64_t offset = begin * p->lines.length;
+    lnr_ukernels_of(call)->normalize(&norm, lnr_call_floats(call, 0) + offset,
+                                     (float *)call->outputs[0]->data + offset, end - begin,
+                                     p->lines.length);
 }
 
 static lnr_status *run_norm(const lnr_call *call) {
@@ -78,7 +77,8 @@ static void softmax_lines(const void *job, int64_t begin, int64_t end) {
         const float *x = lnr_call_floats(call, 0) + offset;
         float *y = (float *)call->outputs[0]->data + offset;
         if (lines->inner == 1) {
-            ukernels->softmax_row(is_logarithm(call), x, y, lines->length);
+            count = end - begin;
+            ukernels->softmax_rows(is_logarithm(call), x, y, count, lines->length);
         } else {
             ukernels->softmax_columns(x, y, lines->length, count, lines->inner);
         }

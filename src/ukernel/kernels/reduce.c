@@ -3,7 +3,7 @@
 #include "ukernel/vector_math.h"
 
 // A long sum goes in pieces, because a float stops growing once its terms are 2^24 times smaller.
-enum { WAYS = 4, ROW_PIECE = 4096, COLUMN_PIECE = 256 };
+enum { WAYS = 4, ROW_PIECE = 4096, COLUMN_PIECE = 256, MOST_ABREAST = 16 };
 
 // Folds x, or the squares of x - center, over the floats.
 LNR_INLINE float fold_piece(lnr_binary_kind kind, bool squares, float center, const float *x,
@@ -136,30 +136,63 @@ void UKERNEL(rescale_columns)(const float *x, const float *scalings, float *y, i
     }
 }
 
-// Two passes: E[x^2] - E[x]^2 loses every digit when the mean dwarfs the spread.
-void UKERNEL(normalize)(const lnr_norm *norm, const float *x, float *y, int64_t count) {
-    const lnr_norm own = *norm;
-    float mean = 0, residue = 0;
-    if (own.centered) {
-        // The mean is rough if it is large, but the distances from it are then exact, and their own
-        // mean is what it missed.
-        mean = (float)(sum_of(false, 0, x, count) / (double)count);
-        vf missed = vf_zero();
+// Each pass over a short row waits for the one before. So a few rows take each pass together, as
+// many as stay in the level 1 cache.
+LNR_INLINE int64_t rows_abreast(int64_t count) {
+    return lnr_clamp(ROW_PIECE / 2 / lnr_max(count, 1), 1, MOST_ABREAST);
+}
+
+typedef struct moments {
+    float mean, residue, inverse;
+} moments;
+
+// A second pass: E[x^2] - E[x]^2 loses every digit when the mean dwarfs the spread. The mean is
+// rough if it is large, but the distances from it are then exact, and their own mean is what it
+// missed.
+LNR_INLINE moments spread_about(const lnr_norm *norm, float mean, const float *x, int64_t count) {
+    vf missed = vf_zero();
+    if (norm->centered) {
         EACH_VECTOR(i, part, count, {
             vf distance = vf_sub(vf_load_part(x + i, part), vf_set(mean));
             missed = vf_add(missed, part == LANES ? distance : vf_keep(distance, part, 0));
         });
-        residue = vf_sum(missed) / (float)count;
     }
+    const float residue = norm->centered ? vf_sum(missed) / (float)count : 0;
     double variance = sum_of(true, mean, x, count) / (double)count - (double)residue * residue;
-    const vf inverse = vf_set((float)(1 / sqrt((variance < 0 ? 0 : variance) + own.epsilon)));
-    const vf first_scale = vf_set(*own.scale), first_bias = vf_set(own.bias ? *own.bias : 0);
+    return (moments){mean, residue,
+                     (float)(1 / sqrt((variance < 0 ? 0 : variance) + norm->epsilon))};
+}
+
+LNR_INLINE void standardize(const lnr_norm *norm, moments row, const float *x, float *y,
+                            int64_t count) {
+    const vf first_scale = vf_set(*norm->scale), first_bias = vf_set(norm->bias ? *norm->bias : 0);
     EACH_VECTOR(i, part, count, {
-        vf distance = vf_sub(vf_sub(vf_load_part(x + i, part), vf_set(mean)), vf_set(residue));
-        vf scale = own.uniform ? first_scale : vf_load_part(own.scale + i, part);
-        vf bias = own.uniform || !own.bias ? first_bias : vf_load_part(own.bias + i, part);
-        vf_store_part(y + i, vf_fma(vf_mul(distance, inverse), scale, bias), part);
+        vf distance =
+            vf_sub(vf_sub(vf_load_part(x + i, part), vf_set(row.mean)), vf_set(row.residue));
+        vf scale = norm->uniform ? first_scale : vf_load_part(norm->scale + i, part);
+        vf bias = norm->uniform || !norm->bias ? first_bias : vf_load_part(norm->bias + i, part);
+        vf_store_part(y + i, vf_fma(vf_mul(distance, vf_set(row.inverse)), scale, bias), part);
     });
+}
+
+void UKERNEL(normalize)(const lnr_norm *norm, const float *x, float *y, int64_t rows,
+                        int64_t count) {
+    const lnr_norm own = *norm;
+    for (int64_t abreast = rows_abreast(count); rows > 0;
+         rows -= abreast, x += abreast * count, y += abreast * count) {
+        abreast = lnr_min(abreast, rows);
+        moments found[MOST_ABREAST];
+        for (int64_t r = 0; r < abreast; r++) {
+            found[r].mean =
+                own.centered ? (float)(sum_of(false, 0, x + r * count, count) / (double)count) : 0;
+        }
+        for (int64_t r = 0; r < abreast; r++) {
+            found[r] = spread_about(&own, found[r].mean, x + r * count, count);
+        }
+        for (int64_t r = 0; r < abreast; r++) {
+            standardize(&own, found[r], x + r * count, y + r * count, count);
+        }
+    }
 }
 
 // A term of the softmax's denominator. For a logarithm, the terms of 1 that the largest elements
@@ -172,31 +205,50 @@ LNR_INLINE vf add_term(bool logarithm, vf shifted, vf *sum, vf *ones) {
     return logarithm ? shifted : term;
 }
 
-LNR_INLINE void softmax_of_row(bool logarithm, const float *x, float *y, int64_t count) {
-    const vf largest = vf_set(fold_piece(LNR_BINARY_MAX, false, 0, x, count));
+// Writes a row's terms. Gives what they are then multiplied by, or for a logarithm lowered by.
+LNR_INLINE float write_terms(bool logarithm, float largest, const float *x, float *y,
+                             int64_t count) {
     double total = 0;
     vf ones = vf_zero();
     for (int64_t begin = 0; begin < count; begin += ROW_PIECE) {
         vf sum = vf_zero();
         EACH_VECTOR(i, part, lnr_min(ROW_PIECE, count - begin), {
-            vf shifted = vf_sub(vf_load_part(x + begin + i, part), largest);
+            vf shifted = vf_sub(vf_load_part(x + begin + i, part), vf_set(largest));
             shifted = part == LANES ? shifted : vf_keep(shifted, part, -INFINITY);
             vf_store_part(y + begin + i, add_term(logarithm, shifted, &sum, &ones), part);
         });
         total += vf_sum(sum);
     }
-    const vf last = vf_set((float)(logarithm ? log1p(vf_sum(ones) - 1 + total) : 1 / total));
-    EACH_VECTOR(i, part, count, {
-        vf value = vf_load_part(y + i, part);
-        vf_store_part(y + i, logarithm ? vf_sub(value, last) : vf_mul(value, last), part);
-    });
+    return (float)(logarithm ? log1p(vf_sum(ones) - 1 + total) : 1 / total);
 }
 
-void UKERNEL(softmax_row)(bool logarithm, const float *x, float *y, int64_t count) {
-    if (logarithm) {
-        softmax_of_row(true, x, y, count);
-    } else {
-        softmax_of_row(false, x, y, count);
+LNR_INLINE void softmax_abreast(bool logarithm, const float *x, float *y, int64_t rows,
+                                int64_t count) {
+    float largest[MOST_ABREAST], last[MOST_ABREAST];
+    for (int64_t r = 0; r < rows; r++) {
+        largest[r] = fold_piece(LNR_BINARY_MAX, false, 0, x + r * count, count);
+    }
+    for (int64_t r = 0; r < rows; r++) {
+        last[r] = write_terms(logarithm, largest[r], x + r * count, y + r * count, count);
+    }
+    for (int64_t r = 0; r < rows; r++, y += count) {
+        const vf by = vf_set(last[r]);
+        EACH_VECTOR(i, part, count, {
+            vf value = vf_load_part(y + i, part);
+            vf_store_part(y + i, logarithm ? vf_sub(value, by) : vf_mul(value, by), part);
+        });
+    }
+}
+
+void UKERNEL(softmax_rows)(bool logarithm, const float *x, float *y, int64_t rows, int64_t count) {
+    for (int64_t abreast = rows_abreast(count); rows > 0;
+         rows -= abreast, x += abreast * count, y += abreast * count) {
+        abreast = lnr_min(abreast, rows);
+        if (logarithm) {
+            softmax_abreast(true, x, y, abreast, count);
+        } else {
+            softmax_abreast(false, x, y, abreast, count);
+        }
     }
 }
 
