@@ -7,6 +7,7 @@
 #include "ops/families.h"
 #include "ops/fused.h"
 #include "ops/operand.h"
+#include "ops/separable.h"
 #include "ops/steering.h"
 #include "ops/window.h"
 
@@ -101,6 +102,17 @@ static lnr_status *infer_fused_conv(lnr_infer *infer) {
     return lnr_infer_matches(infer, LNR_RESIDUAL_INPUT, &infer->outputs[0]);
 }
 
+// The weights are constants, and were checked against each other while the layers were apart.
+static lnr_status *infer_separable_conv(lnr_infer *infer) {
+    const lnr_type *input = infer->inputs[0], *weights = infer->inputs[1];
+    const lnr_type *first = infer->inputs[LNR_EXPANSION], *last = infer->inputs[LNR_PROJECTION];
+    LNR_TRY(lnr_window_infer(infer, input, weights));
+    LNR_TRY(infer_channels(input->shape[input->rank - 1], first ? first : weights,
+                           first ? 1 : lnr_node_int(infer->node, "group"), output_channels(infer)));
+    *output_channels(infer) = (last ? last : weights)->shape[0];
+    return lnr_infer_matches(infer, LNR_RESIDUAL_INPUT, &infer->outputs[0]);
+}
+
 #define CONV_PARAMETERS LNR_WINDOW_PARAMETERS, LNR_MAYBE("kernel_shape", INTS), LNR_INT("group", 1)
 #define TRANSPOSED_PARAMETERS                                                                      \
     CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS), LNR_MAYBE("output_shape", INTS)
@@ -154,6 +166,18 @@ const lnr_op lnr_conv_ops[] = {
             LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS, LNR_INT("exact", 0)),
         .imply_rank = imply_conv_rank,
         .infer = infer_fused_conv,
+    },
+    {
+        .name = "lanner.SeparableConv",
+        .since = 1,
+        .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}, {"residual", LNR_T, LNR_OMISSIBLE},
+            {"E", LNR_T, LNR_OMISSIBLE}, {"E_bias", LNR_T, LNR_OMISSIBLE}, {"P", LNR_T, LNR_OMISSIBLE}, {"P_bias", LNR_T, LNR_OMISSIBLE}),
+        .outputs = LNR_FORMALS({"Y"}),
+        .types = {LNR_ONLY(LNR_FLOAT32)},
+        .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS,
+            LNR_POINTWISE_PARAMETERS("expansion"), LNR_POINTWISE_PARAMETERS("projection")),
+        .imply_rank = imply_conv_rank,
+        .infer = infer_separable_conv,
     },
     {
         .name = "lanner.ConvTranspose",

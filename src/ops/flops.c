@@ -1,7 +1,13 @@
 // Counts a node's arithmetic, for profiles: two operations for each product in a sum of products,
 // and otherwise one for each element.
 
+#include "ops/separable.h"
 #include "ops/window.h"
+
+// Of a convolution with its channels last, which gives each pixel of `image` all of `weights`.
+static double layer_flops(const lnr_view *image, const lnr_view *weights) {
+    return weights ? 2 * (double)lnr_view_span(image, 0, 3) * (double)lnr_view_count(weights) : 0;
+}
 
 double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
                       const lnr_view *const *outputs) {
@@ -17,6 +23,10 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
     }
     if (lnr_node_is(node, "lanner.Attention")) {
         return 2 * ((double)lnr_view_count(first) + results) * (double)inputs[1]->shape[2];
+    }
+    if (lnr_node_is(node, "lanner.SeparableConv")) {
+        return layer_flops(first, inputs[LNR_EXPANSION]) + layer_flops(outputs[0], inputs[1]) +
+               layer_flops(outputs[0], inputs[LNR_PROJECTION]);
     }
     bool transposed = lnr_window_is_transposed(node);
     if (transposed || lnr_node_is(node, "Conv") || lnr_node_is(node, "lanner.Conv") ||

@@ -65,6 +65,7 @@ static const pass passes[] = {
 static const pass lowerings[] = {
     {"put_channels_last", LNR_OPTIMIZE_NONE, lnr_put_channels_last},
     {"lower_gemm", LNR_OPTIMIZE_NONE, lnr_lower_gemm},
+    {"fuse_separable", LNR_OPTIMIZE_ALL, lnr_fuse_separable},
     {"fuse_chains", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_fuse_host_chains},
 };
 

@@ -58,6 +58,7 @@ lnr_rewrite lnr_fuse_affine;
 lnr_rewrite lnr_fuse_residual;
 lnr_rewrite lnr_fuse_activation;
 lnr_pass lnr_extend_concats;
+lnr_rewrite lnr_fuse_separable;
 lnr_pass lnr_fuse_host_chains;
 
 #endif

@@ -53,6 +53,9 @@ typedef struct lnr_sweep {
     int64_t kernel, stride, dilation, pad; // Along the row.
     float *y;
     bool accumulate; // A pool starts from what is in `y`.
+
+    // For a depthwise sweep over a ring: the rows from this one on lie so many floats further back.
+    int64_t wrapped_row, ring_size;
 } lnr_sweep;
 
 // One tile of a Winograd convolution. In the transformed domain, the `channels` floats of each
@@ -181,6 +184,8 @@ typedef struct lnr_blend {
     /* `top` and `left` are 0, and `alpha` is 1. */                                                \
     X(winograd_output, const lnr_winograd_tile *tile, const float *points, float *y,               \
       const lnr_finish *finish)                                                                    \
+    /* Like unary, but in place, and it may be out by 3e-7 times the larger of 1 and |x|. */       \
+    X(activate, lnr_unary function, float *x, int64_t count)                                       \
     /* `y` may be `x`, here and in those that follow. */                                           \
     X(unary, lnr_unary function, const float *x, float *y, int64_t count)                          \
     X(binary, lnr_binary_kind kind, lnr_rows a, lnr_rows b, float *y, int64_t rows,                \

@@ -98,6 +98,12 @@ LNR_INLINE vf vf_sigmoid(vf x) {
     return vf_div(vf_set(1), vf_sigmoid_divisor(x));
 }
 
+// Adding first makes the gate exactly zero at -3.
+LNR_INLINE vf vf_hard_swish(vf x) {
+    vf gate = vf_mul(vf_add(x, vf_set(3)), vf_set(1.0F / 6));
+    return vf_mul(x, vf_clamp(gate, vf_zero(), vf_set(1)));
+}
+
 LNR_INLINE vf vf_tanh(vf x) {
     vf drop = vf_expm1_negative(vf_mul(vf_abs(x), vf_set(-2)));
     return vf_with_sign(vf_div(vf_abs(drop), vf_add(drop, vf_set(2))), x);

@@ -224,6 +224,33 @@ static void test_unary(void) {
     }
 }
 
+static void check_activation(lnr_unary function, matrix x) {
+    matrix y = copy_of(x), alone = copy_of(x);
+    set->activate(function, y.data, x.columns);
+    for (int i = 0; i < x.columns; i++) {
+        const double size = isfinite(x.data[i]) ? fmax(1, fabsf(x.data[i])) : 0;
+        check_element(y, 0, i, defined(function, x.data[i]), (bound){0, 3e-7 * size});
+        set->activate(function, &alone.data[i], 1);
+        CHECK_THAT(error_of(y.data[i], alone.data[i]) == 0, "%s: %.9g gives another result alone",
+                   harness.description, x.data[i]);
+    }
+}
+
+static void test_activate(void) {
+    for (int kind = 0; kind <= LNR_UNARY_GELU_TANH; kind++) {
+        begin_case("%s of special values", functions[kind].name);
+        matrix x = blank(1, SPECIALS, SPECIALS);
+        for (int i = 0; i < SPECIALS; i++) {
+            x.data[i] = special(i);
+        }
+        check_activation(function_of(kind), x);
+        for (long first = 0; first < samples / 4; first += BATCH) {
+            begin_case("%s", functions[kind].name);
+            check_activation(function_of(kind), batch_from(first));
+        }
+    }
+}
+
 // Its rows may be one element each, and may all be the same.
 static matrix draw_operand(int rows, int columns, bool repeats) {
     columns = repeats ? 1 : columns;

@@ -21,7 +21,7 @@
 #define SWEEP_KERNELS(X) X(depthwise) X(pool) X(add_rows)
 #define WINOGRAD_KERNELS(X) X(winograd_weights) X(winograd_input) X(winograd_output)
 #define ATTENTION_KERNELS(X) X(score_keys) X(weigh_keys)
-#define ELEMENTWISE_KERNELS(X) X(unary) X(binary) X(affine) X(blend)
+#define ELEMENTWISE_KERNELS(X) X(unary) X(activate) X(binary) X(affine) X(blend)
 #define COLUMN_KERNELS(X) X(softmax_columns) X(reduce_columns) X(column_moments) X(rescale_columns)
 #define REDUCE_KERNELS(X) X(normalize) X(softmax_rows) X(reduce_row) COLUMN_KERNELS(X)
 

@@ -8,6 +8,7 @@
 
 extern const lnr_kernel lnr_cpu_matmul_kernels[];
 extern const lnr_kernel lnr_cpu_depthwise_kernels[];
+extern const lnr_kernel lnr_cpu_separable_kernels[];
 extern const lnr_kernel lnr_cpu_winograd_kernels[];
 extern const lnr_kernel lnr_cpu_conv_kernels[];
 extern const lnr_kernel lnr_cpu_conv_transpose_kernels[];
@@ -39,6 +40,7 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_winograd_kernels,
     lnr_cpu_matmul_kernels,
     lnr_cpu_depthwise_kernels,
+    lnr_cpu_separable_kernels,
     lnr_cpu_conv_kernels,
     lnr_cpu_conv_transpose_kernels,
     lnr_cpu_pool_kernels,

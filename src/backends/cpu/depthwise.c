@@ -1,9 +1,8 @@
-// Convolution in which each channel has one constant filter of its own.
+// Takes a depthwise convolution through its output, one stretch of a row at a time.
+
+#include "backends/cpu/depthwise.h"
 
 #include <math.h>
-
-#include "backends/cpu/epilogue.h"
-#include "backends/cpu/image.h"
 
 typedef struct plan {
     lnr_image_window window;
@@ -17,7 +16,7 @@ static bool accepts(const lnr_node *node) {
 }
 
 // From [channel][tap] to [tap][channel].
-static lnr_status *prepare(lnr_preparation *preparation) {
+lnr_status *lnr_depthwise_prepare(lnr_preparation *preparation) {
     const lnr_view *weights = &lnr_node_input(preparation->node, 1)->constant->view;
     int64_t channels = weights->shape[0], taps = lnr_view_span(weights, 1, weights->rank);
     float *packed = LNR_ARENA_NEW(preparation->arena, float, (size_t)(channels * taps));
@@ -40,43 +39,47 @@ static lnr_status *resize(lnr_call *call) {
 }
 
 // Each plane of a volume takes the sums so far as its residual, and only the last is clamped.
-static void convolve(const lnr_call *call, const plan *p, const lnr_stretch *stretch) {
-    const lnr_ukernels *ukernels = lnr_ukernels_of(call);
-    lnr_image_sweeps all = lnr_image_sweeps_of(call, &p->window, stretch);
-    const float *bias = lnr_call_floats(call, LNR_BIAS_INPUT);
-    const float *residual =
-        lnr_floats_at(lnr_call_floats(call, LNR_RESIDUAL_INPUT), stretch->offset);
-    for (int64_t plane = 0; plane < all.planes; plane++) {
-        lnr_sweep sweep = all.first;
-        sweep.x += plane * all.plane_stride;
-        int64_t tap = all.first_tap + plane * p->window.down.kernel * sweep.kernel;
-        lnr_finish finish = plane + 1 < all.planes
+void lnr_depthwise_sweep(const lnr_depthwise *layer, const lnr_image_sweeps *sweeps,
+                         int64_t offset) {
+    const float *residual = lnr_floats_at(layer->residual, offset);
+    for (int64_t plane = 0; plane < sweeps->planes; plane++) {
+        lnr_sweep sweep = sweeps->first;
+        sweep.x += plane * sweeps->plane_stride;
+        int64_t tap = sweeps->first_tap + plane * layer->window->down.kernel * sweep.kernel;
+        lnr_finish finish = plane + 1 < sweeps->planes
                                 ? (lnr_finish){1, -INFINITY, INFINITY, NULL, residual}
-                                : lnr_epilogue_finish(&p->epilogue, bias, residual);
-        ukernels->depthwise(&sweep, (const float *)call->prepared + tap * sweep.channels, &finish);
+                                : lnr_epilogue_finish(layer->epilogue, layer->bias, residual);
+        layer->ukernels->depthwise(&sweep, layer->weights + tap * sweep.channels, &finish);
         residual = sweep.y;
     }
-    int64_t count = stretch->length * p->window.channels;
-    lnr_epilogue_activate(ukernels, &p->epilogue, all.first.y, 1, count, count);
+    int64_t count = sweeps->first.output_width * sweeps->first.channels;
+    lnr_epilogue_activate(layer->ukernels, layer->epilogue, sweeps->first.y, 1, count, count);
 }
 
 static void run_pixels(const void *job, int64_t begin, int64_t end) {
-    const lnr_call *call = job;
-    const plan *p = call->plan;
+    const lnr_depthwise *layer = job;
     for (lnr_stretch stretch; begin < end; begin += stretch.length) {
-        stretch = lnr_image_stretch(&p->window, begin, end);
-        convolve(call, p, &stretch);
+        stretch = lnr_image_stretch(layer->window, begin, end);
+        lnr_image_sweeps sweeps = lnr_image_sweeps_between(layer->x, layer->y, layer->window, &stretch);
+        lnr_depthwise_sweep(layer, &sweeps, stretch.offset);
     }
+}
+
+void lnr_depthwise_run(const lnr_depthwise *layer, int threads) {
+    lnr_parallel_ranges(threads, lnr_image_pixels(layer->window), run_pixels, layer);
 }
 
 static lnr_status *run(const lnr_call *call) {
     const plan *p = call->plan;
-    lnr_parallel_ranges(call->threads, lnr_image_pixels(&p->window), run_pixels, call);
+    lnr_depthwise layer = {lnr_ukernels_of(call), &p->window, &p->epilogue, call->prepared,
+        lnr_call_floats(call, LNR_BIAS_INPUT), lnr_call_floats(call, LNR_RESIDUAL_INPUT),
+        lnr_call_floats(call, 0), call->outputs[0]->data};
+    lnr_depthwise_run(&layer, call->threads);
     return NULL;
 }
 
 const lnr_kernel lnr_cpu_depthwise_kernels[] = {
     {"lanner.Conv", LNR_FLOAT32_ONLY, run, .name = "conv depthwise", .accepts = accepts,
-     .prepare = prepare, .resize = resize, .plan_size = sizeof(plan)},
+     .prepare = lnr_depthwise_prepare, .resize = resize, .plan_size = sizeof(plan)},
     {0},
 };

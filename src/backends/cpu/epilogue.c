@@ -20,10 +20,8 @@ lnr_unary lnr_unary_of(lnr_activation activation) {
     return (lnr_unary){kinds[activation.kind], activation.alpha, activation.beta};
 }
 
-lnr_epilogue lnr_epilogue_of(const lnr_node *node) {
-    const lnr_attribute *alpha = lnr_node_attribute(node, "alpha");
-    lnr_epilogue epilogue = {{alpha ? alpha->real : 1, -INFINITY, INFINITY}};
-    lnr_activation activation = lnr_fused_activation(node);
+lnr_epilogue lnr_epilogue_with(lnr_activation activation) {
+    lnr_epilogue epilogue = LNR_NO_EPILOGUE;
     if (activation.kind == LNR_CLIP) {
         epilogue.finish.low = activation.alpha;
         epilogue.finish.high = activation.beta;
@@ -31,6 +29,13 @@ lnr_epilogue lnr_epilogue_of(const lnr_node *node) {
         epilogue.has_activation = true;
         epilogue.activation = lnr_unary_of(activation);
     }
+    return epilogue;
+}
+
+lnr_epilogue lnr_epilogue_of(const lnr_node *node) {
+    const lnr_attribute *alpha = lnr_node_attribute(node, "alpha");
+    lnr_epilogue epilogue = lnr_epilogue_with(lnr_fused_activation(node));
+    epilogue.finish.alpha = alpha ? alpha->real : 1;
     return epilogue;
 }
 
@@ -44,7 +49,7 @@ void lnr_epilogue_activate(const lnr_ukernels *ukernels, const lnr_epilogue *epi
         rows = 1;
     }
     for (int64_t row = 0; row < rows; row++) {
-        ukernels->unary(epilogue->activation, block + row * stride, block + row * stride, columns);
+        ukernels->activate(epilogue->activation, block + row * stride, columns);
     }
 }
 

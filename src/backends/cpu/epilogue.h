@@ -21,6 +21,8 @@ typedef struct lnr_epilogue {
 // The micro-kernel's function for an activation that is not LNR_NO_ACTIVATION.
 lnr_unary lnr_unary_of(lnr_activation activation);
 
+lnr_epilogue lnr_epilogue_with(lnr_activation activation);
+
 // For a node that is not fused, it leaves the sums as they are.
 lnr_epilogue lnr_epilogue_of(const lnr_node *node);
 

@@ -65,15 +65,13 @@ lnr_tap_range lnr_taps_inside(const lnr_window_axis *axis, int64_t at, bool with
                      : (lnr_tap_range){0};
 }
 
-lnr_image_sweeps lnr_image_sweeps_of(const lnr_call *call, const lnr_image_window *window,
-                                     const lnr_stretch *stretch) {
+lnr_image_sweeps lnr_image_sweeps_for(const lnr_image_window *window, const lnr_stretch *stretch) {
     const lnr_window_axis *deep = &window->deep, *down = &window->down, *across = &window->across;
     lnr_tap_range planes = lnr_taps_inside(deep, stretch->plane, false);
     lnr_tap_range rows = lnr_taps_inside(down, stretch->row, false);
     int64_t line = across->input * window->channels;
     int64_t row = (stretch->image * deep->input + planes.position) * down->input + rows.position;
     lnr_sweep first = {
-        .x = lnr_call_floats(call, 0) + (planes.count && rows.count ? row * line : 0),
         .rows = planes.count ? rows.count : 0,
         .row_stride = rows.count > 1 ? down->dilation * line : 0,
         .channels = window->channels,
@@ -83,9 +81,16 @@ lnr_image_sweeps lnr_image_sweeps_of(const lnr_call *call, const lnr_image_windo
         .stride = across->stride,
         .dilation = across->dilation,
         .pad = across->pad_begin - stretch->column * across->stride,
-        .y = (float *)call->outputs[0]->data + stretch->offset,
     };
     return (lnr_image_sweeps){first, lnr_max(planes.count, 1),
                               planes.count > 1 ? deep->dilation * down->input * line : 0,
-                              (planes.first * down->kernel + rows.first) * across->kernel};
+                              (planes.first * down->kernel + rows.first) * across->kernel, planes.count && rows.count ? row : 0};
+}
+
+lnr_image_sweeps lnr_image_sweeps_between(const float *x, float *y, const lnr_image_window *window,
+                                          const lnr_stretch *stretch) {
+    lnr_image_sweeps all = lnr_image_sweeps_for(window, stretch);
+    all.first.x = x + all.input_row * window->across.input * window->channels;
+    all.first.y = y + stretch->offset;
+    return all;
 }

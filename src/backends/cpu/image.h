@@ -57,9 +57,14 @@ typedef struct lnr_image_sweeps {
     lnr_sweep first;
     int64_t planes, plane_stride;
     int64_t first_tap; // Of the first row of the window that is inside the image.
+    int64_t input_row; // That it lies on, counted through the whole batch.
 } lnr_image_sweeps;
 
-lnr_image_sweeps lnr_image_sweeps_of(const lnr_call *call, const lnr_image_window *window,
-                                     const lnr_stretch *stretch);
+// Leaves the first sweep's `x` and `y` to the caller.
+lnr_image_sweeps lnr_image_sweeps_for(const lnr_image_window *window, const lnr_stretch *stretch);
+
+// From `x` to `y`, which are whole tensors.
+lnr_image_sweeps lnr_image_sweeps_between(const float *x, float *y, const lnr_image_window *window,
+                                          const lnr_stretch *stretch);
 
 #endif

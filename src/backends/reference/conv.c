@@ -8,6 +8,7 @@
 #include "backends/reference/taps.h"
 #include "base/memory.h"
 #include "ops/operand.h"
+#include "ops/separable.h"
 
 typedef struct convolution {
     bool transposed;
@@ -108,9 +109,7 @@ static void shift_image(const lnr_view *zero, double *x, int64_t count) {
 }
 
 // The residual has its channels last, so it is in the order of the sums.
-static void finish_fused(const lnr_call *call, int64_t image, double *sums, int64_t count) {
-    const lnr_view *residual = call->inputs[LNR_RESIDUAL_INPUT];
-    lnr_activation activation = lnr_fused_activation(call->node);
+static void finish_fused(lnr_activation activation, const lnr_view *residual, int64_t image, double *sums, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         if (residual) {
             sums[i] += lnr_load_float(residual->dtype, residual->data, image * count + i);
@@ -136,9 +135,55 @@ static lnr_status *run_conv(const lnr_call *call) {
         start_from_bias(conv.bias, conv.y.shape[rank - 1], sums, y_count);
         convolve_image(&conv, x, w, sums);
         if (lnr_node_attribute(call->node, "activation")) {
-            finish_fused(call, image, sums, y_count);
+            finish_fused(lnr_fused_activation(call->node), call->inputs[LNR_RESIDUAL_INPUT], image, sums, y_count);
         }
         lnr_lane_store(&conv.y, 1, image, sums);
+    }
+    lnr_free(x);
+    return NULL;
+}
+
+// Gives the layer's results, which are `x` itself if the node lacks it.
+static const double *mix_pixels(const lnr_call *call, lnr_pointwise layer, int64_t image,
+                                int64_t pixels, const double *x, double *sums) {
+    const lnr_view *w = call->inputs[layer];
+    if (!w) {
+        return x;
+    }
+    int64_t outputs = w->shape[0], inputs = w->shape[1], count = pixels * outputs;
+    if (count > 0) {
+        start_from_bias(call->inputs[layer + 1], outputs, sums, count);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t input = 0; input < inputs; input++) {
+            sums[i] += x[i / outputs * inputs + input] *
+                       lnr_load_float(w->dtype, w->data, i % outputs * inputs + input);
+        }
+    }
+    finish_fused(lnr_pointwise_activation(call->node, layer),
+                 layer == LNR_PROJECTION ? call->inputs[LNR_RESIDUAL_INPUT] : NULL, image, sums, count);
+    return sums;
+}
+
+static lnr_status *run_separable(const lnr_call *call) {
+    const lnr_view *input = call->inputs[0], *output = call->outputs[0];
+    convolution conv = convolution_of(call);
+    int64_t channels = conv.x.shape[3] = conv.y.shape[3] = conv.w.shape[1];
+    int64_t before = lnr_view_span(input, 1, 3), after = lnr_view_span(output, 1, 3);
+    int64_t x_count = before * input->shape[3], y_count = after * output->shape[3];
+    double *x = lnr_lane_allocate(x_count + (before + after) * channels + y_count + lnr_view_count(&conv.w));
+    if (!x) {
+        return lnr_out_of_memory();
+    }
+    double *expanded = x + x_count, *sums = expanded + before * channels;
+    double *y = sums + after * channels, *w = y + y_count;
+    lnr_lane_load(&conv.w, 0, 0, w);
+    for (int64_t image = 0; image < input->shape[0]; image++) {
+        lnr_lane_load(input, 1, image, x);
+        start_from_bias(conv.bias, channels, sums, after * channels);
+        convolve_image(&conv, mix_pixels(call, LNR_EXPANSION, image, before, x, expanded), w, sums);
+        finish_fused(lnr_fused_activation(call->node), NULL, image, sums, after * channels);
+        lnr_lane_store(output, 1, image, mix_pixels(call, LNR_PROJECTION, image, after, sums, y));
     }
     lnr_free(x);
     return NULL;
@@ -150,5 +195,6 @@ const lnr_kernel lnr_reference_conv_kernels[] = {
     {"ConvInteger", LNR_ONLY(LNR_INT32), run_conv},
     {"lanner.Conv", LNR_FLOATS, run_conv},
     {"lanner.ConvTranspose", LNR_FLOATS, run_conv},
+    {"lanner.SeparableConv", LNR_ONLY(LNR_FLOAT32), run_separable},
     {0},
 };

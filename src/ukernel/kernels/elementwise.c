@@ -2,10 +2,6 @@
 
 #include "ukernel/vector_math.h"
 
-LNR_INLINE vf hard_sigmoid(vf x, vf alpha, vf beta) {
-    return vf_clamp(vf_fma(x, alpha, beta), vf_zero(), vf_set(1));
-}
-
 LNR_INLINE vf elu(vf x, vf alpha) {
     return vf_select(vf_less(x, vf_zero()), vf_mul(alpha, vf_expm1_negative(vf_min(vf_zero(), x))),
                      x);
@@ -24,10 +20,9 @@ LNR_INLINE vf apply(lnr_unary_kind kind, vf x, vf alpha, vf beta) {
     case LNR_UNARY_SIGMOID:
         return vf_sigmoid(x);
     case LNR_UNARY_HARD_SIGMOID:
-        return hard_sigmoid(x, alpha, beta);
+        return vf_clamp(vf_fma(x, alpha, beta), vf_zero(), vf_set(1));
     case LNR_UNARY_HARD_SWISH:
-        // Adding first makes the gate exactly zero at -3.
-        return vf_mul(x, hard_sigmoid(vf_add(x, vf_set(3)), vf_set(1.0F / 6), vf_zero()));
+        return vf_hard_swish(x);
     case LNR_UNARY_SWISH:
         return vf_div(x, vf_sigmoid_divisor(vf_mul(x, alpha)));
     case LNR_UNARY_TANH:

@@ -21,6 +21,10 @@ LNR_INLINE taps taps_inside(const lnr_sweep *sweep, int64_t at) {
     return (taps){before, lnr_min(within, sweep->kernel)};
 }
 
+LNR_INLINE int64_t row_offset(const lnr_sweep *sweep, int64_t row) {
+    return row * sweep->row_stride - (row >= sweep->wrapped_row ? sweep->ring_size : 0);
+}
+
 LNR_INLINE void convolve(const lnr_sweep *sweep, const float *weights, const lnr_finish *finish,
                          int64_t at, int pixels, taps range) {
     const lnr_sweep own = *sweep; // A copy, which the stores below cannot be thought to change.
@@ -33,7 +37,7 @@ LNR_INLINE void convolve(const lnr_sweep *sweep, const float *weights, const lnr
             sums[p] = vf_zero();
         }
         for (int64_t row = 0; row < own.rows; row++) {
-            const int64_t origin = row * own.row_stride + start * channels + channel;
+            const int64_t origin = row_offset(&own, row) + start * channels + channel;
             for (int64_t tap = range.begin; tap < range.end; tap++) {
                 vf weight =
                     vf_load_part(weights + (row * own.kernel + tap) * channels + channel, part);
@@ -97,7 +101,7 @@ LNR_INLINE void slide(const lnr_sweep own, const float *weights, const lnr_finis
             }
             const int64_t first = (start + inside.begin) * channels + channel;
             for (int64_t row = 0; row < own.rows; row++) {
-                slide_row(sums, own.x + (row * own.row_stride + first),
+                slide_row(sums, own.x + (row_offset(&own, row) + first),
                           weights + row * kernel * channels + channel, channels, inside, kernel,
                           stride);
             }
