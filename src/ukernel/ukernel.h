@@ -58,12 +58,22 @@ typedef struct lnr_sweep {
     int64_t wrapped_row, ring_size;
 } lnr_sweep;
 
+// The most points along a Winograd tile that is a line, and along one that is a square.
+#define LNR_WINOGRAD_MOST_POINTS 8
+#define LNR_WINOGRAD_MOST_SQUARE 6
+
+typedef struct lnr_winograd_side {
+    int points;     // An even number from 4, or else 1 down a tile that is a line.
+    int size;       // The outputs that they give: from 2 to points - 2, or else 1.
+    int begin, end; // The inputs, outputs or taps that exist. Only inputs may begin past 0.
+    int64_t stride; // Between them.
+} lnr_winograd_side;
+
 // One tile of a Winograd convolution. In the transformed domain, the `channels` floats of each
 // point lie `point_stride` apart.
 typedef struct lnr_winograd_tile {
-    int size;                     // Of the output tile: 2 or 4. The input tile is two more.
-    int top, bottom, left, right; // The part of the tile that lies inside the image.
-    int64_t channels, row_stride, point_stride;
+    lnr_winograd_side down, across;
+    int64_t channels, point_stride;
 } lnr_winograd_tile;
 
 typedef enum lnr_unary_kind {
@@ -176,12 +186,12 @@ typedef struct lnr_blend {
     /* Each column's mean less its first element, and its sum of squares about the mean. */        \
     X(column_moments, const float *x, int64_t rows, int64_t columns, float *means,                 \
       float *squares)                                                                              \
-    /* From 9 rows of `count` floats, one for each tap, to a row for each point. */                \
-    X(winograd_weights, int size, const float *taps, int64_t count, float *points,                 \
-      int64_t point_stride)                                                                        \
-    /* `x` is the pixel at (top, left). */                                                         \
+    /* For `depth` filters, whose points follow one another. The channels are whole vectors. */    \
+    X(winograd_weights, const lnr_winograd_tile *tile, const float *taps, int64_t depth,           \
+      int64_t depth_stride, float *points)                                                         \
+    /* `x` is the first pixel that exists. */                                                      \
     X(winograd_input, const lnr_winograd_tile *tile, const float *x, float *points)                \
-    /* `top` and `left` are 0, and `alpha` is 1. */                                                \
+    /* `alpha` is 1. */                                                                            \
     X(winograd_output, const lnr_winograd_tile *tile, const float *points, float *y,               \
       const lnr_finish *finish)                                                                    \
     /* Like unary, but in place, and it may be out by 3e-7 times the larger of 1 and |x|. */       \

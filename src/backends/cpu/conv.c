@@ -1,6 +1,8 @@
 // Convolution as a matrix product: a row for each output pixel, whose depth is the window's taps
 // read from the image in place. An image that needs padding, or has other strides, is copied first.
 
+#include "backends/cpu/conv.h"
+
 #include "backends/cpu/image.h"
 #include "backends/cpu/move.h"
 #include "backends/cpu/product.h"
@@ -13,6 +15,8 @@ typedef struct plan {
     lnr_view padded;              // As [batch, planes, rows, columns, channels].
     int64_t staged_at, packed_at; // In the scratch. The first is -1 if the image is read in place.
 } plan;
+
+_Static_assert(sizeof(plan) <= LNR_CONV_PLAN_SIZE, "the plan has outgrown LNR_CONV_PLAN_SIZE");
 
 static lnr_status *prepare(lnr_preparation *preparation) {
     const lnr_tensor *weights = lnr_node_input(preparation->node, 1)->constant;

@@ -60,7 +60,8 @@ static void run_pixels(const void *job, int64_t begin, int64_t end) {
     const lnr_depthwise *layer = job;
     for (lnr_stretch stretch; begin < end; begin += stretch.length) {
         stretch = lnr_image_stretch(layer->window, begin, end);
-        lnr_image_sweeps sweeps = lnr_image_sweeps_between(layer->x, layer->y, layer->window, &stretch);
+        lnr_image_sweeps sweeps =
+            lnr_image_sweeps_between(layer->x, layer->y, layer->window, &stretch);
         lnr_depthwise_sweep(layer, &sweeps, stretch.offset);
     }
 }
@@ -71,9 +72,14 @@ void lnr_depthwise_run(const lnr_depthwise *layer, int threads) {
 
 static lnr_status *run(const lnr_call *call) {
     const plan *p = call->plan;
-    lnr_depthwise layer = {lnr_ukernels_of(call), &p->window, &p->epilogue, call->prepared,
-        lnr_call_floats(call, LNR_BIAS_INPUT), lnr_call_floats(call, LNR_RESIDUAL_INPUT),
-        lnr_call_floats(call, 0), call->outputs[0]->data};
+    lnr_depthwise layer = {lnr_ukernels_of(call),
+                           &p->window,
+                           &p->epilogue,
+                           call->prepared,
+                           lnr_call_floats(call, LNR_BIAS_INPUT),
+                           lnr_call_floats(call, LNR_RESIDUAL_INPUT),
+                           lnr_call_floats(call, 0),
+                           call->outputs[0]->data};
     lnr_depthwise_run(&layer, call->threads);
     return NULL;
 }

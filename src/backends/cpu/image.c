@@ -84,7 +84,8 @@ lnr_image_sweeps lnr_image_sweeps_for(const lnr_image_window *window, const lnr_
     };
     return (lnr_image_sweeps){first, lnr_max(planes.count, 1),
                               planes.count > 1 ? deep->dilation * down->input * line : 0,
-                              (planes.first * down->kernel + rows.first) * across->kernel, planes.count && rows.count ? row : 0};
+                              (planes.first * down->kernel + rows.first) * across->kernel,
+                              planes.count && rows.count ? row : 0};
 }
 
 lnr_image_sweeps lnr_image_sweeps_between(const float *x, float *y, const lnr_image_window *window,

@@ -81,7 +81,8 @@ static void run_pixels(const void *job, int64_t begin, int64_t end) {
     lnr_binary_kind kind = *(const lnr_binary_kind *)call->kernel->detail;
     for (lnr_stretch stretch; begin < end; begin += stretch.length) {
         stretch = lnr_image_stretch(&p->window, begin, end);
-        lnr_image_sweeps all = lnr_image_sweeps_between(lnr_call_floats(call, 0), call->outputs[0]->data, &p->window, &stretch);
+        lnr_image_sweeps all = lnr_image_sweeps_between(
+            lnr_call_floats(call, 0), call->outputs[0]->data, &p->window, &stretch);
         for (int64_t plane = 0; plane < all.planes; plane++) {
             lnr_sweep sweep = all.first;
             sweep.x += plane * all.plane_stride;

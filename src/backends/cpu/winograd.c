@@ -1,211 +1,331 @@
-// 3x3 convolution by Winograd's F(2,3) and F(4,3), which need 2.25 and 4 times fewer products than
-// the direct way. Tiles of the input are transformed to points; each point has a matrix product of
-// its own, with a row for each tile; and the results are transformed back.
+// Convolution by Winograd's method, which needs up to four times fewer products than the direct
+// way. Tiles of the input are transformed to points; each point has a matrix product of its own,
+// with a row for each tile; and the results are transformed back.
 //
-// The weights grow by 16/9 or 4 times, so on small images streaming them costs more than is saved.
+// The weights grow by up to four times. They are transformed at load where the size of the image is
+// known or can be guessed. Elsewhere they are kept as for a direct convolution, which takes the
+// small images, and each run on a large one transforms them into its scratch.
 
-#include <math.h>
+#include "backends/cpu/winograd.h"
 
-#include "backends/cpu/image.h"
+#include "backends/cpu/conv.h"
 #include "backends/cpu/product.h"
 #include "base/memory.h"
 
 enum {
-    TAPS = 9,
+    AXES = LNR_WINOGRAD_AXES,
     LINE = LNR_ALIGNMENT / sizeof(float),
-    WIDEST_PANEL = 64,
     FEWEST_TILES = 24, // In a block, so that each pass over the weights does enough.
 };
 
 typedef struct weights {
-    int size; // Of an output tile.
-    lnr_panels panels;
-    float *points; // A packed matrix for each.
+    lnr_winograd_scheme scheme;
+    float *points;
 } weights;
 
+// One axis of the image, as it is cut.
+typedef struct tiling {
+    lnr_window_axis axis;
+    lnr_winograd_cut cut;
+    int64_t tiles, pieces;
+    int64_t input_stride, output_stride;
+} tiling;
+
 typedef struct plan {
+    _Alignas(max_align_t) char direct[LNR_CONV_PLAN_SIZE]; // First, to be the call's plan as well.
     lnr_image_window window;
+    lnr_winograd_scheme scheme;
+    lnr_panels panels;
     lnr_epilogue epilogue;
-    int64_t tiles_down, tiles_across, tiles;
-    int64_t blocks;
+    tiling tilings[AXES];
+    int64_t tiles, depth, blocks;
     bool shared; // All threads work on one block at a time, because there are too few to go round.
     int64_t input_stride, output_stride; // Between the points of a block.
-    int64_t block_scratch;
+    int64_t block_scratch, points_at;
 } plan;
-
-static int points_of(int size) {
-    return (size + 2) * (size + 2);
-}
 
 // Choosing ----------------------------------------------------------------------------------------
 
-// About the cycles that a layer takes with tiles of `size`, or directly if that is 1. It leaves the
-// machine out, so that a model gives nearly the same results on all.
-static double estimate(int size, const double image[3], double inputs, double outputs) {
-    const double products_per_cycle = 20, weights_per_cycle = 1.5, points_per_cycle = 1.5;
-    double tiles = image[0] * ceil(image[1] / size) * ceil(image[2] / size);
-    double matrices = size == 1 ? TAPS : points_of(size);
-    double multiplying = tiles * matrices * inputs * outputs / products_per_cycle;
-    double streaming = matrices * inputs * outputs / weights_per_cycle;
-    double transforming = size == 1 ? 0 : tiles * matrices * (inputs + outputs) / points_per_cycle;
-    return fmax(multiplying, streaming) + fmin(multiplying, streaming) / 4 + transforming;
-}
-
-// The weights are transformed at load, so free sizes have to be guessed: networks tend to halve
-// their images as they double their channels.
-static int choose_size(const lnr_node *node, const lnr_view *filters) {
-    double outputs = (double)filters->shape[0], inputs = (double)filters->shape[1];
-    double side = fmax(4096 / fmax(inputs, outputs), 8), image[] = {1, side, side};
-    const lnr_type *result = &node->outputs[0]->type;
-    for (int axis = 0; axis < 3; axis++) {
-        image[axis] =
-            lnr_dim_is_int(result->shape[axis]) ? (double)result->shape[axis].value : image[axis];
-    }
-    int best = 1;
-    for (int size = 2; size <= 4; size += 2) {
-        if (estimate(size, image, inputs, outputs) < estimate(best, image, inputs, outputs)) {
-            best = size;
+static bool is_eligible(const lnr_node *node, lnr_view *filters) {
+    lnr_ints strides = lnr_node_ints(node, "strides");
+    for (int64_t i = 0; i < (int64_t)strides.count; i++) {
+        if (strides.items[i] != 1) {
+            return false;
         }
     }
-    return best;
+    return lnr_conv_weights_shape(node, filters) && lnr_node_input(node, 1)->constant &&
+           lnr_view_span(filters, 2, filters->rank) <= LNR_WINOGRAD_MOST_TAPS &&
+           lnr_node_int(node, "group") == 1 && !lnr_node_int(node, "exact");
 }
 
-static bool is_all_ones(lnr_ints list) {
-    return list.count == 0 || (list.items[0] == 1 && list.items[1] == 1);
+// The window as far as it is known at load, with `side` for each free size of the output.
+static lnr_image_window window_at_load(const lnr_node *node, const lnr_view *filters,
+                                       int64_t side) {
+    const lnr_dim *shape = node->outputs[0]->type.shape;
+    const lnr_ints dilations = lnr_node_ints(node, "dilations");
+    const lnr_window_axis flat = {.output = 1, .kernel = 1, .dilation = 1};
+    lnr_window_axis axes[AXES] = {flat, flat, flat};
+    for (int i = 0, rank = filters->rank - 2; i < rank; i++) {
+        axes[AXES - rank + i] =
+            (lnr_window_axis){.output = lnr_dim_is_int(shape[1 + i]) ? shape[1 + i].value : side,
+                              .kernel = filters->shape[2 + i],
+                              .dilation = dilations.count ? dilations.items[i] : 1};
+    }
+    int64_t batch = lnr_dim_is_int(shape[0]) ? shape[0].value : 1;
+    return (lnr_image_window){axes[0], axes[1],           axes[2],
+                              batch,   filters->shape[1], filters->shape[0]};
 }
 
-static bool accepts(const lnr_node *node) {
+// Networks tend to halve their pictures as they double their channels. That says nothing of a
+// signal's length, nor of a network that dilates its filters in place of halving.
+static bool guess_window(const lnr_node *node, const lnr_view *filters, lnr_image_window *window) {
+    int64_t side = lnr_max(4096 / lnr_max(filters->shape[0], filters->shape[1]), 8);
+    *window = window_at_load(node, filters, side);
+    const lnr_dim *shape = node->outputs[0]->type.shape;
+    int free_axes = 0;
+    for (int axis = 1; axis < filters->rank - 1; axis++) {
+        free_axes += !lnr_dim_is_int(shape[axis]);
+    }
+    return free_axes == 0 || (free_axes == 2 && filters->rank == 4 && window->down.dilation == 1 &&
+                              window->across.dilation == 1);
+}
+
+static bool pays_at_load(const lnr_node *node) {
     lnr_view filters;
-    return lnr_conv_weights_shape(node, &filters) && lnr_node_input(node, 1)->constant &&
-           filters.rank == 4 && filters.shape[2] == 3 && filters.shape[3] == 3 &&
-           lnr_node_int(node, "group") == 1 && is_all_ones(lnr_node_ints(node, "strides")) &&
-           is_all_ones(lnr_node_ints(node, "dilations")) && !lnr_node_int(node, "exact") &&
-           choose_size(node, &filters) > 1;
+    lnr_image_window window;
+    return is_eligible(node, &filters) && guess_window(node, &filters, &window) &&
+           lnr_winograd_choose(&window, false).points > 1;
 }
 
-// Preparing ---------------------------------------------------------------------------------------
-
-typedef struct packing {
-    const lnr_ukernels *ukernels;
-    lnr_matrices source;
-    const weights *target;
-} packing;
-
-static void transform_panels(const void *job, int64_t begin, int64_t end) {
-    enum { CHANNELS = 8 };
-    const packing *all = job;
-    const lnr_panels *panels = &all->target->panels;
-    float taps[TAPS * CHANNELS * WIDEST_PANEL];
-    for (int64_t panel = begin; panel < end; panel++) {
-        for (int64_t channel = 0; channel < all->source.depth; channel += CHANNELS) {
-            lnr_matrices some = all->source;
-            some.depth = lnr_min(CHANNELS, all->source.depth - channel);
-            lnr_pack_panel(all->ukernels, &some,
-                           (const lnr_loose_float *)some.starts.data + channel * TAPS, panel, taps);
-            float *points = all->target->points + panel * panels->panel_size;
-            all->ukernels->winograd_weights(all->target->size, taps, some.depth * panels->width,
-                                            points + channel * panels->width, panels->matrix_size);
-        }
+static bool may_pay_each_run(const lnr_node *node) {
+    enum { LARGE = 1 << 16 };
+    lnr_view filters;
+    lnr_image_window window;
+    if (!is_eligible(node, &filters) || guess_window(node, &filters, &window)) {
+        return false;
     }
+    window = window_at_load(node, &filters, LARGE);
+    return lnr_winograd_choose(&window, true).points > 1;
 }
 
-static lnr_status *prepare(lnr_preparation *preparation) {
+// Planning ----------------------------------------------------------------------------------------
+
+static lnr_status *prepare_points(lnr_preparation *preparation) {
+    const lnr_ukernels *ukernels = lnr_cpu_of(preparation->backend)->ukernels;
     const lnr_view *filters = &lnr_node_input(preparation->node, 1)->constant->view;
+    lnr_image_window window;
+    guess_window(preparation->node, filters, &window);
+    lnr_winograd_scheme scheme = lnr_winograd_choose(&window, false);
+    int64_t size = lnr_winograd_panels(ukernels, &window, &scheme).size;
     weights *made = LNR_ARENA_NEW(preparation->arena, weights, 1);
-    if (!made) {
+    float *points = LNR_ARENA_NEW(preparation->arena, float, (size_t)size);
+    if (!made || !points) {
         return lnr_out_of_memory();
     }
-    packing job = {lnr_cpu_of(preparation->backend)->ukernels, lnr_conv_matrices(filters, 1), made};
-    lnr_matrices one_point = job.source;
-    one_point.taps = 1;
-    made->size = choose_size(preparation->node, filters);
-    made->panels = lnr_panels_of(job.ukernels, &one_point);
-    made->points = LNR_ARENA_NEW(preparation->arena, float,
-                                 (size_t)(points_of(made->size) * made->panels.size));
-    if (!made->points) {
-        return lnr_out_of_memory();
-    }
-    lnr_parallel_ranges(preparation->threads, made->panels.count, transform_panels, &job);
+    lnr_winograd_transform_weights(
+        &(lnr_winograd_weights){ukernels, &window, &scheme, filters->data, false, points},
+        preparation->threads);
+    *made = (weights){scheme, points};
     preparation->prepared = made;
     preparation->absorbed = 1U << 1;
     return NULL;
 }
 
-// Running -----------------------------------------------------------------------------------------
+static lnr_status *prepare_as_direct(lnr_preparation *preparation) {
+    return lnr_cpu_conv_kernels->prepare(preparation);
+}
+
+static void plan_tiles(plan *p) {
+    int64_t input_stride = p->window.channels, output_stride = p->window.output_channels;
+    p->tiles = p->window.batch;
+    for (int i = AXES - 1; i >= 0; i--) {
+        const lnr_window_axis *axis = lnr_winograd_axis(&p->window, i);
+        lnr_winograd_cut cut = p->scheme.cuts[i];
+        p->tilings[i] = (tiling){*axis,
+                                 cut,
+                                 lnr_winograd_tiles(axis, cut),
+                                 lnr_ceil_div(axis->kernel, cut.taps),
+                                 input_stride,
+                                 output_stride};
+        input_stride *= axis->input;
+        output_stride *= axis->output;
+        p->tiles *= p->tilings[i].tiles;
+    }
+}
 
 // An odd number of cache lines, so that the points of one tile fall in different sets of the cache.
 static int64_t point_stride(int64_t floats) {
     return (lnr_ceil_div(floats, LINE) | 1) * LINE;
 }
 
-static lnr_status *resize(lnr_call *call) {
+static const char *name_of(const lnr_winograd_scheme *scheme) {
+    static const char *const squares[] = {"conv winograd 2x2", "conv winograd 3x3",
+                                          "conv winograd 4x4"};
+    static const char *const lines[] = {"conv winograd 2", "conv winograd 3", "conv winograd 4",
+                                        "conv winograd 5", "conv winograd 6"};
+    bool square = scheme->cuts[scheme->down].points > 1;
+    return (square ? squares : lines)[scheme->cuts[scheme->across].size - 2];
+}
+
+// For a plan that has its window and its scheme.
+static void plan_blocks(lnr_call *call, plan *p) {
     const lnr_cpu *cpu = lnr_cpu_of(call->backend);
-    const weights *w = call->prepared;
-    plan *p = call->plan;
-    *p = (plan){lnr_image_window_of(call), lnr_epilogue_of(call->node)};
-    p->tiles_down = lnr_ceil_div(p->window.down.output, w->size);
-    p->tiles_across = lnr_ceil_div(p->window.across.output, w->size);
-    p->tiles = p->window.batch * p->tiles_down * p->tiles_across;
-    int points = points_of(w->size);
-    lnr_call_spread_over(call, w->panels.size, (double)p->tiles * points / 2);
+    const int64_t points = p->scheme.points, columns = p->window.output_channels;
+    p->panels = lnr_winograd_panels(cpu->ukernels, &p->window, &p->scheme);
+    p->epilogue = lnr_epilogue_of(call->node);
+    p->depth = p->scheme.pieces * p->window.channels;
+    plan_tiles(p);
+    lnr_call_spread_over(call, p->panels.size, (double)p->tiles / 2);
 
     // A block's points should stay in the cache, unless that leaves too few rows for the weights.
-    int64_t tile_bytes =
-        points * (p->window.channels + p->window.output_channels) * (int64_t)sizeof(float);
-    p->blocks = lnr_ceil_div(p->tiles, lnr_max(cpu->cache_size / 2 / tile_bytes, FEWEST_TILES));
+    int64_t tile_bytes = points * (p->depth + columns) * (int64_t)sizeof(float);
+    int64_t tallest = lnr_max(cpu->cache_size / 2 / tile_bytes, FEWEST_TILES);
+    p->blocks = lnr_ceil_div(p->tiles, tallest);
     p->shared = p->blocks < 2 * (int64_t)call->threads;
-    if (!p->shared) {
+    if (p->shared) {
+        // Each thread brings its cache, and a larger block has fewer and longer phases.
+        p->blocks = lnr_ceil_div(p->blocks, call->threads);
+    } else {
         p->blocks = lnr_min(lnr_round_up(p->blocks, call->threads), p->tiles);
     }
     int64_t most = lnr_ceil_div(p->tiles, p->blocks);
-    p->input_stride = point_stride(most * p->window.channels);
-    p->output_stride = point_stride(most * p->window.output_channels);
+    p->input_stride = point_stride(most * p->depth);
+    p->output_stride = point_stride(most * columns);
     p->block_scratch = points * (p->input_stride + p->output_stride);
     lnr_call_reserve(call, p->block_scratch * (p->shared ? 1 : call->threads));
-    call->algorithm = w->size == 2 ? "conv winograd 2x2" : "conv winograd 4x4";
+    call->algorithm = name_of(&p->scheme);
+}
+
+static lnr_status *resize_as_prepared(lnr_call *call) {
+    plan *p = call->plan;
+    p->window = lnr_image_window_of(call);
+    p->scheme = ((const weights *)call->prepared)->scheme;
+    plan_blocks(call, p);
     return NULL;
 }
 
+static lnr_status *resize_and_choose(lnr_call *call) {
+    plan *p = call->plan;
+    p->window = lnr_image_window_of(call);
+    p->scheme = lnr_winograd_choose(&p->window, true);
+    if (p->scheme.points == 1) {
+        return lnr_cpu_conv_kernels->resize(call);
+    }
+    plan_blocks(call, p);
+    p->points_at = lnr_call_reserve(call, p->panels.size);
+    return NULL;
+}
+
+// Finding tiles -----------------------------------------------------------------------------------
+
+typedef struct cursor {
+    int64_t image;
+    int64_t starts[AXES]; // The tile's first output.
+    int64_t phases[AXES]; // Which of the interleaved tiles it is.
+} cursor;
+
+static cursor cursor_at(const plan *p, int64_t tile) {
+    cursor at;
+    for (int i = AXES - 1; i >= 0; i--) {
+        const tiling *t = &p->tilings[i];
+        int64_t index = tile % t->tiles;
+        at.phases[i] = index % t->axis.dilation;
+        at.starts[i] = (index - at.phases[i]) * t->cut.size + at.phases[i];
+        tile /= t->tiles;
+    }
+    at.image = tile;
+    return at;
+}
+
+static void advance(const plan *p, cursor *at) {
+    for (int i = AXES - 1; i >= 0; i--) {
+        const tiling *t = &p->tilings[i];
+        at->starts[i]++;
+        if (++at->phases[i] == t->axis.dilation) {
+            at->phases[i] = 0;
+            at->starts[i] += (t->cut.size - 1) * t->axis.dilation;
+        }
+        if (at->starts[i] < t->axis.output) {
+            return;
+        }
+        at->starts[i] = at->phases[i] = 0;
+    }
+    at->image++;
+}
+
+// Where a tile lies along an axis of an image, which it may overhang.
+typedef struct extent {
+    lnr_winograd_side side;
+    int64_t offset; // Of its first pixel inside the image, if it has any.
+} extent;
+
+static extent extent_of(const tiling *t, int64_t start, int count, int64_t limit, int64_t stride) {
+    const int64_t dilation = t->axis.dilation;
+    int begin = 0, end = count;
+    while (begin < end && start + begin * dilation < 0) {
+        begin++;
+    }
+    while (begin < end && start + (end - 1) * dilation >= limit) {
+        end--;
+    }
+    // A dilation may be huge where there is no second step to take.
+    return (extent){
+        {t->cut.points, t->cut.size, begin, end, end - begin > 1 ? dilation * stride : 0},
+        begin < end ? (start + begin * dilation) * stride : 0};
+}
+
+static extent input_extent(const plan *p, const cursor *at, int axis, int64_t piece) {
+    const tiling *t = &p->tilings[axis];
+    int64_t start = at->starts[axis] - t->axis.pad_begin + piece * t->cut.taps * t->axis.dilation;
+    return extent_of(t, start, t->cut.points, t->axis.input, t->input_stride);
+}
+
+static extent output_extent(const plan *p, const cursor *at, int axis) {
+    const tiling *t = &p->tilings[axis];
+    return extent_of(t, at->starts[axis], t->cut.size, t->axis.output, t->output_stride);
+}
+
+// Running -----------------------------------------------------------------------------------------
+
 typedef struct block {
     const lnr_call *call;
+    const float *weights;
     int64_t first_tile;
-    float *inputs, *outputs; // As [point][tile][channel].
+    float *inputs;  // As [point][tile][piece][channel].
+    float *outputs; // As [point][tile][channel].
     lnr_product product;
 } block;
 
-// Where a tile's window lies on an image, which it may overhang.
-typedef struct place {
-    lnr_winograd_tile tile;
-    int64_t offset; // Of its first pixel inside the image.
-} place;
-
-static place place_of(const block *b, int64_t index, bool on_input) {
-    const plan *p = b->call->plan;
-    const lnr_window_axis *down = &p->window.down, *across = &p->window.across;
-    int size = ((const weights *)b->call->prepared)->size, side = on_input ? size + 2 : size;
-    int64_t height = on_input ? down->input : down->output;
-    int64_t width = on_input ? across->input : across->output;
-    int64_t channels = on_input ? p->window.channels : p->window.output_channels;
-
-    int64_t line = (b->first_tile + index) / p->tiles_across, image = line / p->tiles_down;
-    int64_t y = line % p->tiles_down * size - (on_input ? down->pad_begin : 0);
-    int64_t x =
-        (b->first_tile + index) % p->tiles_across * size - (on_input ? across->pad_begin : 0);
-    place at = {{size, (int)lnr_clamp(-y, 0, side), (int)lnr_clamp(height - y, 0, side),
-                 (int)lnr_clamp(-x, 0, side), (int)lnr_clamp(width - x, 0, side), channels,
-                 width * channels, on_input ? p->input_stride : p->output_stride}};
-    if (at.tile.top < at.tile.bottom && at.tile.left < at.tile.right) {
-        at.offset = ((image * height + y + at.tile.top) * width + x + at.tile.left) * channels;
+static void transform_piece(const lnr_call *call, const float *image, const extent on[AXES],
+                            float *points) {
+    const plan *p = call->plan;
+    lnr_winograd_tile tile = {on[p->scheme.down].side, on[p->scheme.across].side,
+                              p->window.channels, p->input_stride};
+    if (on[p->scheme.other].side.begin == on[p->scheme.other].side.end) {
+        tile.down.end = tile.down.begin;
     }
-    return at;
+    lnr_ukernels_of(call)->winograd_input(
+        &tile, lnr_floats_at(image, on[0].offset + on[1].offset + on[2].offset), points);
 }
 
 static void transform_inputs(const void *job, int64_t begin, int64_t end) {
     const block *b = job;
-    for (int64_t index = begin; index < end; index++) {
-        place at = place_of(b, index, true);
-        lnr_ukernels_of(b->call)->winograd_input(&at.tile, lnr_call_floats(b->call, 0) + at.offset,
-                                                 b->inputs + index * at.tile.channels);
+    const plan *p = b->call->plan;
+    const int64_t image_size = p->tilings[0].axis.input * p->tilings[0].input_stride;
+    float *points = b->inputs + begin * p->depth;
+    for (cursor at = cursor_at(p, b->first_tile + begin); begin < end; begin++, advance(p, &at)) {
+        const float *image = lnr_floats_at(lnr_call_floats(b->call, 0), at.image * image_size);
+        extent on[AXES];
+        for (int64_t i = 0; i < p->tilings[0].pieces; i++) {
+            on[0] = input_extent(p, &at, 0, i);
+            for (int64_t j = 0; j < p->tilings[1].pieces; j++) {
+                on[1] = input_extent(p, &at, 1, j);
+                for (int64_t k = 0; k < p->tilings[2].pieces; k++, points += p->window.channels) {
+                    on[2] = input_extent(p, &at, 2, k);
+                    transform_piece(b->call, image, on, points);
+                }
+            }
+        }
     }
 }
 
@@ -213,10 +333,9 @@ static void multiply(const void *job, int64_t index, int worker) {
     (void)worker;
     const block *b = job;
     const plan *p = b->call->plan;
-    const weights *w = b->call->prepared;
     int64_t tasks = lnr_product_tasks(&b->product), point = index / tasks;
     lnr_operands operands = {b->inputs + point * p->input_stride,
-                             w->points + point * w->panels.matrix_size,
+                             b->weights + point * p->panels.matrix_size,
                              b->outputs + point * p->output_stride};
     lnr_product_run(lnr_cpu_of(b->call->backend), &b->product, &operands, index % tasks);
 }
@@ -226,53 +345,79 @@ static void transform_outputs(const void *job, int64_t begin, int64_t end) {
     const plan *p = b->call->plan;
     const lnr_ukernels *ukernels = lnr_ukernels_of(b->call);
     const float *residual = lnr_call_floats(b->call, LNR_RESIDUAL_INPUT);
-    for (int64_t index = begin; index < end; index++) {
-        place at = place_of(b, index, false);
-        float *y = (float *)b->call->outputs[0]->data + at.offset;
+    const int64_t image_size = p->tilings[0].axis.output * p->tilings[0].output_stride;
+    for (cursor at = cursor_at(p, b->first_tile + begin); begin < end; begin++, advance(p, &at)) {
+        extent on[] = {output_extent(p, &at, 0), output_extent(p, &at, 1),
+                       output_extent(p, &at, 2)};
+        lnr_winograd_tile tile = {on[p->scheme.down].side, on[p->scheme.across].side,
+                                  p->window.output_channels, p->output_stride};
+        int64_t offset = at.image * image_size + on[0].offset + on[1].offset + on[2].offset;
+        float *y = (float *)b->call->outputs[0]->data + offset;
         lnr_finish finish =
             lnr_epilogue_finish(&p->epilogue, lnr_call_floats(b->call, LNR_BIAS_INPUT),
-                                lnr_floats_at(residual, at.offset));
-        ukernels->winograd_output(&at.tile, b->outputs + index * at.tile.channels, y, &finish);
-        lnr_epilogue_activate(ukernels, &p->epilogue, y, at.tile.bottom,
-                              at.tile.right * at.tile.channels, at.tile.row_stride);
+                                lnr_floats_at(residual, offset));
+        ukernels->winograd_output(&tile, b->outputs + begin * tile.channels, y, &finish);
+        for (int i = 0; i < tile.down.end; i++) {
+            lnr_epilogue_activate(ukernels, &p->epilogue, y + i * tile.down.stride, tile.across.end,
+                                  tile.channels, tile.across.stride);
+        }
     }
 }
 
+// The job is a block that has only its call and its weights.
 static void run_block(const void *job, int64_t index, int worker) {
-    const lnr_call *call = job;
-    const plan *p = call->plan;
-    const weights *w = call->prepared;
-    int threads = p->shared ? call->threads : 1, points = points_of(w->size);
+    block b = *(const block *)job;
+    const plan *p = b.call->plan;
+    int threads = p->shared ? b.call->threads : 1, points = p->scheme.points;
     int64_t each = p->tiles / p->blocks, extra = p->tiles % p->blocks,
             tiles = each + (index < extra);
 
-    block b = {call, index * each + lnr_min(index, extra),
-               (float *)call->scratch + worker * p->block_scratch};
+    b.first_tile = index * each + lnr_min(index, extra);
+    b.inputs = (float *)b.call->scratch + worker * p->block_scratch;
     b.outputs = b.inputs + points * p->input_stride;
     b.product = (lnr_product){
-        .rows = {.rank = 1, .shape = {tiles}, .strides = {p->window.channels}},
+        .rows = {.rank = 1, .shape = {tiles}, .strides = {p->depth}},
         .columns = p->window.output_channels,
-        .run = p->window.channels,
-        .b_stride = w->panels.width,
-        .panel_stride = w->panels.panel_size,
+        .run = p->depth,
+        .b_stride = p->panels.width,
+        .panel_stride = p->panels.panel_size,
         .c_stride = p->window.output_channels,
         .epilogue = LNR_NO_EPILOGUE,
     };
-    lnr_product_split(lnr_cpu_of(call->backend), &b.product, points, threads);
+    lnr_product_split(lnr_cpu_of(b.call->backend), &b.product, points, threads);
 
     lnr_parallel_ranges(threads, tiles, transform_inputs, &b);
     lnr_parallel_for(threads, points * lnr_product_tasks(&b.product), multiply, &b);
     lnr_parallel_ranges(threads, tiles, transform_outputs, &b);
 }
 
-static lnr_status *run(const lnr_call *call) {
+static lnr_status *run_blocks(const lnr_call *call, const float *points) {
     const plan *p = call->plan;
-    lnr_parallel_for(p->shared ? 1 : call->threads, p->blocks, run_block, call);
+    lnr_parallel_for(p->shared ? 1 : call->threads, p->blocks, run_block, &(block){call, points});
     return NULL;
 }
 
+static lnr_status *run_as_prepared(const lnr_call *call) {
+    return run_blocks(call, ((const weights *)call->prepared)->points);
+}
+
+static lnr_status *run_as_chosen(const lnr_call *call) {
+    const plan *p = call->plan;
+    if (p->scheme.points == 1) {
+        return lnr_cpu_conv_kernels->run(call);
+    }
+    float *points = (float *)call->scratch + p->points_at;
+    lnr_winograd_transform_weights(&(lnr_winograd_weights){lnr_ukernels_of(call), &p->window,
+                                                           &p->scheme, call->prepared, true,
+                                                           points},
+                                   call->threads);
+    return run_blocks(call, points);
+}
+
 const lnr_kernel lnr_cpu_winograd_kernels[] = {
-    {"lanner.Conv", LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = prepare, .resize = resize,
-     .plan_size = sizeof(plan)},
+    {"lanner.Conv", LNR_FLOAT32_ONLY, run_as_prepared, .accepts = pays_at_load,
+     .prepare = prepare_points, .resize = resize_as_prepared, .plan_size = sizeof(plan)},
+    {"lanner.Conv", LNR_FLOAT32_ONLY, run_as_chosen, .accepts = may_pay_each_run,
+     .prepare = prepare_as_direct, .resize = resize_and_choose, .plan_size = sizeof(plan)},
     {0},
 };

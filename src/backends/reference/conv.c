@@ -109,7 +109,8 @@ static void shift_image(const lnr_view *zero, double *x, int64_t count) {
 }
 
 // The residual has its channels last, so it is in the order of the sums.
-static void finish_fused(lnr_activation activation, const lnr_view *residual, int64_t image, double *sums, int64_t count) {
+static void finish_fused(lnr_activation activation, const lnr_view *residual, int64_t image,
+                         double *sums, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         if (residual) {
             sums[i] += lnr_load_float(residual->dtype, residual->data, image * count + i);
@@ -135,7 +136,8 @@ static lnr_status *run_conv(const lnr_call *call) {
         start_from_bias(conv.bias, conv.y.shape[rank - 1], sums, y_count);
         convolve_image(&conv, x, w, sums);
         if (lnr_node_attribute(call->node, "activation")) {
-            finish_fused(lnr_fused_activation(call->node), call->inputs[LNR_RESIDUAL_INPUT], image, sums, y_count);
+            finish_fused(lnr_fused_activation(call->node), call->inputs[LNR_RESIDUAL_INPUT], image,
+                         sums, y_count);
         }
         lnr_lane_store(&conv.y, 1, image, sums);
     }
@@ -161,7 +163,8 @@ static const double *mix_pixels(const lnr_call *call, lnr_pointwise layer, int64
         }
     }
     finish_fused(lnr_pointwise_activation(call->node, layer),
-                 layer == LNR_PROJECTION ? call->inputs[LNR_RESIDUAL_INPUT] : NULL, image, sums, count);
+                 layer == LNR_PROJECTION ? call->inputs[LNR_RESIDUAL_INPUT] : NULL, image, sums,
+                 count);
     return sums;
 }
 
@@ -171,7 +174,8 @@ static lnr_status *run_separable(const lnr_call *call) {
     int64_t channels = conv.x.shape[3] = conv.y.shape[3] = conv.w.shape[1];
     int64_t before = lnr_view_span(input, 1, 3), after = lnr_view_span(output, 1, 3);
     int64_t x_count = before * input->shape[3], y_count = after * output->shape[3];
-    double *x = lnr_lane_allocate(x_count + (before + after) * channels + y_count + lnr_view_count(&conv.w));
+    double *x = lnr_lane_allocate(x_count + (before + after) * channels + y_count +
+                                  lnr_view_count(&conv.w));
     if (!x) {
         return lnr_out_of_memory();
     }

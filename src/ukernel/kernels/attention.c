@@ -41,9 +41,13 @@ LNR_INLINE vf score_vector(const scorer *s, float *x, int64_t at, int64_t part) 
 
 LNR_INLINE float score(const lnr_scoring *scoring, bool capped, bool biased, bool hides, float *x,
                        int64_t count) {
-    const scorer s = {capped, biased, hides,
+    const scorer s = {capped,
+                      biased,
+                      hides,
                       vf_set(capped ? scoring->scale / scoring->softcap : scoring->scale),
-                      vf_set(scoring->softcap), vf_set(scoring->hides_below), scoring->bias};
+                      vf_set(scoring->softcap),
+                      vf_set(scoring->hides_below),
+                      scoring->bias};
     vf largest = vf_set(-INFINITY);
     int64_t done = 0;
     for (; !capped && done + TURN <= count; done += TURN) {

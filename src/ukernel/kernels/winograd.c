@@ -1,190 +1,273 @@
-// The transforms of Winograd's F(2,3) and F(4,3), on one tile with its channels last. Each is a
-// one-dimensional transform down the columns and then along the rows.
+// The transforms of Winograd's convolutions, on one tile with its channels last. Each is a
+// one-dimensional transform along the rows, and in a square tile down the columns before that.
+//
+// A line of n points holds a polynomial's values at 0, at n / 2 - 1 pairs of opposite nodes, and at
+// infinity. It gives m outputs of a filter of r taps wherever m + r - 1 = n.
 
 #include "ukernel/vector.h"
 
-enum { MOST = 6 }; // Points along one side of a tile.
+enum { MOST = LNR_WINOGRAD_MOST_POINTS, MOST_PAIRS = MOST / 2 - 1 };
 
-// The interpolation points of F(4,3), besides 0 and infinity, are plus and minus these. They lose
-// several times less to rounding than the textbook's 1 and 2.
-#define NEAR 0.625F
-#define FAR 1.5F
+// Calls the function with the tile, the arguments, and its rows and columns of points as constants.
+#define WITH_SHAPE(function, tile, ...)                                                            \
+    ((tile)->down.points == 4     ? function(*(tile), __VA_ARGS__, 4, 4)                           \
+     : (tile)->down.points == 6   ? function(*(tile), __VA_ARGS__, 6, 6)                           \
+     : (tile)->across.points == 4 ? function(*(tile), __VA_ARGS__, 1, 4)                           \
+     : (tile)->across.points == 6 ? function(*(tile), __VA_ARGS__, 1, 6)                           \
+                                  : function(*(tile), __VA_ARGS__, 1, 8))
 
+// Of the short binary fractions, these amplify rounding least: for 4, 6 and 8 points, about 1.3,
+// 2.2 and 4.4 times along each axis. The textbook's 1 and 2 for 6 points lose several times more.
+LNR_INLINE float node_of(int points, int pair) {
+    static const float nodes[][MOST_PAIRS] = {{1}, {0.625F, 1.5F}, {1, 0.5F, 2}};
+    return nodes[points / 2 - 2][pair];
+}
+
+LNR_INLINE float square_of(int points, int pair) {
+    return node_of(points, pair) * node_of(points, pair);
+}
+
+// The factor is a constant once inlined.
 LNR_INLINE vf scaled_sum(float factor, vf x, vf addend) {
-    return vf_fma(vf_set(factor), x, addend);
+    return factor == 1    ? vf_add(addend, x)
+           : factor == -1 ? vf_sub(addend, x)
+                          : vf_fma(vf_set(factor), x, addend);
 }
 
-// The kernel's polynomial at a point and at its opposite, over the interpolation's denominator.
-LNR_INLINE void evaluate_pair(const vf g[3], float point, float other, vf *values) {
-    const vf factor = vf_set(1 / (2 * point * point * (point * point - other * other)));
-    vf even = scaled_sum(point * point, g[2], g[0]);
-    values[0] = vf_mul(scaled_sum(point, g[1], even), factor);
-    values[1] = vf_mul(scaled_sum(-point, g[1], even), factor);
-}
+// Weights -----------------------------------------------------------------------------------------
 
-// From 3 weights to size + 2 points.
-LNR_INLINE void weights_to_points(int size, const vf g[3], vf points[MOST]) {
-    if (size == 2) {
-        points[0] = g[0];
-        evaluate_pair(g, 1, 0, &points[1]);
-    } else {
-        points[0] = vf_mul(g[0], vf_set(1 / (NEAR * NEAR * FAR * FAR)));
-        evaluate_pair(g, NEAR, FAR, &points[1]);
-        evaluate_pair(g, FAR, NEAR, &points[3]);
+// The product of the differences between `square` and those of all the pairs but one.
+LNR_INLINE float distance(int points, float square, int skipped) {
+    float product = 1;
+    UNROLLED
+    for (int pair = 0; pair < points / 2 - 1; pair++) {
+        product *= pair == skipped ? 1 : square - square_of(points, pair);
     }
-    points[size + 1] = g[2];
+    return product;
 }
 
-void UKERNEL(winograd_weights)(int size, const float *taps, int64_t count, float *points,
+// The polynomial of every other tap from `first`, at a node's square.
+LNR_INLINE vf evaluate(int points, const vf g[MOST], int first, float square) {
+    vf sum = g[points - 2 - first];
+    UNROLLED
+    for (int tap = points - 4 - first; tap >= 0; tap -= 2) {
+        sum = scaled_sum(square, sum, g[tap]);
+    }
+    return sum;
+}
+
+// From `taps` weights to the points, each over its denominator in the interpolation.
+LNR_INLINE void weights_to_points(int points, const float *from, int64_t taps, int64_t tap_stride,
+                                  float *to, int64_t point_stride) {
+    vf g[MOST];
+    UNROLLED
+    for (int tap = 0; tap < points - 1; tap++) {
+        g[tap] = tap < taps ? vf_load(from + tap * tap_stride) : vf_zero();
+    }
+    vf_store(to, vf_mul(g[0], vf_set(1 / distance(points, 0, -1))));
+    UNROLLED
+    for (int pair = 0; pair < points / 2 - 1; pair++) {
+        const float node = node_of(points, pair), square = square_of(points, pair);
+        const vf factor = vf_set(1 / (2 * square * distance(points, square, pair)));
+        vf even = evaluate(points, g, 0, square), odd = evaluate(points, g, 1, square);
+        vf_store(to + (2 * pair + 1) * point_stride, vf_mul(scaled_sum(node, odd, even), factor));
+        vf_store(to + (2 * pair + 2) * point_stride, vf_mul(scaled_sum(-node, odd, even), factor));
+    }
+}
+
+// The same with the point at infinity, which is the last tap of a whole piece.
+LNR_INLINE void transform_taps(int points, lnr_winograd_side side, const float *from, float *to,
                                int64_t point_stride) {
-    for (int64_t at = 0; at < count; at += LANES) {
-        vf half[3][MOST], line[MOST];
-        for (int j = 0; j < 3; j++) {
-            vf column[3];
-            for (int i = 0; i < 3; i++) {
-                column[i] = vf_load_part(taps + (3 * i + j) * count + at, count - at);
-            }
-            weights_to_points(size, column, half[j]);
+    weights_to_points(points, from, side.end, side.stride, to, point_stride);
+    vf_store(to + (points - 1) * point_stride, side.end == points - side.size + 1
+                                                   ? vf_load(from + (side.end - 1) * side.stride)
+                                                   : vf_zero());
+}
+
+LNR_INLINE void transform_weights(const lnr_winograd_tile tile, const float *taps, float *points,
+                                  int rows, int columns) {
+    float half[MOST][MOST][LANES];
+    lnr_winograd_side across = tile.across;
+    if (rows > 1) {
+        for (int j = 0; j < across.end; j++) {
+            transform_taps(rows, tile.down, taps + j * across.stride, half[0][j], MOST * LANES);
         }
-        for (int i = 0; i < size + 2; i++) {
-            weights_to_points(size, (const vf[]){half[0][i], half[1][i], half[2][i]}, line);
-            for (int j = 0; j < size + 2; j++) {
-                vf_store_part(points + (i * (size + 2) + j) * point_stride + at, line[j],
-                              count - at);
-            }
+        across.stride = LANES;
+    }
+    for (int i = 0; i < rows; i++) {
+        transform_taps(columns, across, rows > 1 ? half[i][0] : taps,
+                       points + i * columns * tile.point_stride, tile.point_stride);
+    }
+}
+
+LNR_INLINE void weights_of_shape(const lnr_winograd_tile tile, const float *taps, int64_t depth,
+                                 int64_t depth_stride, float *points, int rows, int columns) {
+    for (int64_t k = 0; k < depth; k++) {
+        for (int64_t at = 0; at < tile.channels; at += LANES) {
+            transform_weights(tile, taps + k * depth_stride + at, points + k * tile.channels + at,
+                              rows, columns);
         }
     }
 }
 
-// From size + 2 inputs to as many points, in place.
-LNR_INLINE void to_points(int size, vf d[MOST]) {
-    if (size == 2) {
-        vf d1 = d[1], d2 = d[2];
-        d[0] = vf_sub(d[0], d2);
-        d[1] = vf_add(d1, d2);
-        d[2] = vf_sub(d2, d1);
-        d[3] = vf_sub(d[3], d1);
-        return;
-    }
-    const float near2 = NEAR * NEAR, far2 = FAR * FAR;
-    vf near_even = scaled_sum(-far2, d[2], d[4]), near_odd = scaled_sum(-far2, d[1], d[3]);
-    vf far_even = scaled_sum(-near2, d[2], d[4]), far_odd = scaled_sum(-near2, d[1], d[3]);
-    d[0] = scaled_sum(-near2, scaled_sum(-far2, d[0], d[2]), near_even);
-    d[5] = scaled_sum(-near2, near_odd, scaled_sum(-far2, d[3], d[5]));
-    d[1] = scaled_sum(NEAR, near_odd, near_even);
-    d[2] = scaled_sum(-NEAR, near_odd, near_even);
-    d[3] = scaled_sum(FAR, far_odd, far_even);
-    d[4] = scaled_sum(-FAR, far_odd, far_even);
+void UKERNEL(winograd_weights)(const lnr_winograd_tile *tile, const float *taps, int64_t depth,
+                               int64_t depth_stride, float *points) {
+    WITH_SHAPE(weights_of_shape, tile, taps, depth, depth_stride, points);
 }
 
-// From size + 2 points to `size` outputs, in place.
-LNR_INLINE void from_points(int size, vf m[MOST]) {
-    vf near_even = vf_add(m[1], m[2]), near_odd = vf_sub(m[1], m[2]);
-    if (size == 2) {
-        m[0] = vf_add(m[0], near_even);
-        m[1] = vf_add(near_odd, m[3]);
-        return;
+// Inputs ------------------------------------------------------------------------------------------
+
+// Filters every other input with the polynomial whose roots are all the pairs of nodes but one.
+// Its calls have many terms in common, which the compiler computes once.
+LNR_INLINE vf cancel_others(int points, const vf *d, int skipped) {
+    vf terms[MOST_PAIRS];
+    int count = points / 2 - 1;
+    UNROLLED
+    for (int i = 0; i < points / 2 - 1; i++) {
+        terms[i] = d[2 * i];
     }
-    vf far_even = vf_add(m[3], m[4]), far_odd = vf_sub(m[3], m[4]);
-    m[0] = vf_add(vf_add(m[0], near_even), far_even);
-    m[1] = scaled_sum(NEAR, near_odd, vf_mul(vf_set(FAR), far_odd));
-    m[2] = scaled_sum(NEAR * NEAR, near_even, vf_mul(vf_set(FAR * FAR), far_even));
-    m[3] = scaled_sum(NEAR * NEAR * NEAR, near_odd, scaled_sum(FAR * FAR * FAR, far_odd, m[5]));
+    UNROLLED
+    for (int pair = points / 2 - 2; pair >= 0; pair--) {
+        count -= pair != skipped;
+        UNROLLED
+        for (int i = 0; i < MOST_PAIRS - 1; i++) {
+            if (pair != skipped && i < count) {
+                terms[i] = scaled_sum(-square_of(points, pair), terms[i], terms[i + 1]);
+            }
+        }
+    }
+    return terms[0];
+}
+
+// From a line of inputs to as many points.
+LNR_INLINE void to_points(int points, const vf d[MOST], vf values[MOST]) {
+    UNROLLED
+    for (int end = 0; end < 2; end++) {
+        values[end * (points - 1)] =
+            scaled_sum(-square_of(points, 0), cancel_others(points, d + end, 0),
+                       cancel_others(points, d + end + 2, 0));
+    }
+    UNROLLED
+    for (int pair = 0; pair < points / 2 - 1; pair++) {
+        vf odd = cancel_others(points, d + 1, pair), even = cancel_others(points, d + 2, pair);
+        values[2 * pair + 1] = scaled_sum(node_of(points, pair), odd, even);
+        values[2 * pair + 2] = scaled_sum(-node_of(points, pair), odd, even);
+    }
+}
+
+LNR_INLINE vf load_pixel(const lnr_winograd_tile tile, const float *x, int i, int j, bool whole,
+                         int64_t part) {
+    const lnr_winograd_side down = tile.down, across = tile.across;
+    if (whole) {
+        return vf_load_part(x + i * down.stride + j * across.stride, part);
+    }
+    if (i < down.begin || i >= down.end || j < across.begin || j >= across.end) {
+        return vf_zero();
+    }
+    return vf_load_part(x + (i - down.begin) * down.stride + (j - across.begin) * across.stride,
+                        part);
 }
 
 LNR_INLINE void transform_input(const lnr_winograd_tile tile, const float *x, float *points,
-                                int size, bool whole, int64_t part) {
-    vf half[MOST][MOST], line[MOST];
-    for (int j = 0; j < size + 2; j++) {
+                                int rows, int columns, bool whole, int64_t part) {
+    vf half[MOST][MOST], line[MOST], values[MOST];
+    for (int j = 0; rows > 1 && j < columns; j++) {
         UNROLLED
-        for (int i = 0; i < size + 2; i++) {
-            bool inside = i >= tile.top && i < tile.bottom && j >= tile.left && j < tile.right;
-            int64_t offset =
-                whole ? i * tile.row_stride + j * tile.channels
-                      : (i - tile.top) * tile.row_stride + (j - tile.left) * tile.channels;
-            line[i] = whole || inside ? vf_load_part(x + offset, part) : vf_zero();
+        for (int i = 0; i < rows; i++) {
+            line[i] = load_pixel(tile, x, i, j, whole, part);
         }
-        to_points(size, line);
+        to_points(columns, line, values);
         UNROLLED
-        for (int i = 0; i < size + 2; i++) {
-            half[i][j] = line[i];
+        for (int i = 0; i < rows; i++) {
+            half[i][j] = values[i];
         }
     }
-    for (int i = 0; i < size + 2; i++) {
+    for (int i = 0; i < rows; i++) {
         UNROLLED
-        for (int j = 0; j < size + 2; j++) {
-            line[j] = half[i][j];
+        for (int j = 0; j < columns; j++) {
+            line[j] = rows > 1 ? half[i][j] : load_pixel(tile, x, 0, j, whole, part);
         }
-        to_points(size, line);
+        to_points(columns, line, values);
         UNROLLED
-        for (int j = 0; j < size + 2; j++) {
-            vf_store_part(points + (i * (size + 2) + j) * tile.point_stride, line[j], part);
+        for (int j = 0; j < columns; j++) {
+            vf_store_part(points + (i * columns + j) * tile.point_stride, values[j], part);
         }
     }
 }
 
-LNR_INLINE void input_of_size(const lnr_winograd_tile tile, const float *x, float *points,
-                              int size) {
+LNR_INLINE void input_of_shape(const lnr_winograd_tile tile, const float *x, float *points,
+                               int rows, int columns) {
     int64_t done = 0;
-    if (tile.bottom - tile.top == size + 2 && tile.right - tile.left == size + 2) {
+    if (tile.down.end - tile.down.begin == rows && tile.across.end - tile.across.begin == columns) {
         for (; done + LANES <= tile.channels; done += LANES) {
-            transform_input(tile, x + done, points + done, size, true, LANES);
+            transform_input(tile, x + done, points + done, rows, columns, true, LANES);
         }
     }
-    EACH_VECTOR(channel, part, tile.channels - done, {
-        transform_input(tile, x + done + channel, points + done + channel, size, false, part);
+    EACH_VECTOR(at, part, tile.channels - done, {
+        transform_input(tile, x + done + at, points + done + at, rows, columns, false, part);
     });
 }
 
 void UKERNEL(winograd_input)(const lnr_winograd_tile *tile, const float *x, float *points) {
-    if (tile->size == 2) {
-        input_of_size(*tile, x, points, 2);
-    } else {
-        input_of_size(*tile, x, points, 4);
+    WITH_SHAPE(input_of_shape, tile, x, points);
+}
+
+// Outputs -----------------------------------------------------------------------------------------
+
+// Output `index` of a line of `size`, from its points.
+LNR_INLINE vf from_points(int points, int size, const vf m[MOST], int index) {
+    vf sum = m[0];
+    UNROLLED
+    for (int pair = 0; pair < points / 2 - 1; pair++) {
+        float power = 1;
+        UNROLLED
+        for (int i = 0; i < index; i++) {
+            power *= node_of(points, pair);
+        }
+        vf both = scaled_sum(index % 2 ? -1 : 1, m[2 * pair + 2], m[2 * pair + 1]);
+        sum = index > 0 && pair == 0 ? vf_mul(vf_set(power), both) : scaled_sum(power, both, sum);
     }
+    return index > 0 && index == size - 1 ? vf_add(sum, m[points - 1]) : sum;
 }
 
 LNR_INLINE void transform_output(const lnr_winograd_tile tile, const float *points, float *y,
-                                 const lnr_finish *finish, int size, int64_t channel,
+                                 const lnr_finish *finish, int rows, int columns, int64_t channel,
                                  int64_t part) {
     vf half[MOST][MOST], line[MOST];
-    for (int j = 0; j < size + 2; j++) {
+    points += channel;
+    for (int j = 0; rows > 1 && j < columns; j++) {
         UNROLLED
-        for (int i = 0; i < size + 2; i++) {
-            line[i] =
-                vf_load_part(points + (i * (size + 2) + j) * tile.point_stride + channel, part);
+        for (int i = 0; i < rows; i++) {
+            line[i] = vf_load_part(points + (i * columns + j) * tile.point_stride, part);
         }
-        from_points(size, line);
         UNROLLED
-        for (int i = 0; i < size; i++) {
-            half[i][j] = line[i];
+        for (int i = 0; i < rows - 2; i++) {
+            half[i][j] = from_points(columns, tile.down.size, line, i);
         }
     }
-    for (int i = 0; i < tile.bottom; i++) {
+    for (int i = 0; i < (rows > 1 ? tile.down.end : 1); i++) {
         UNROLLED
-        for (int j = 0; j < size + 2; j++) {
-            line[j] = half[i][j];
+        for (int j = 0; j < columns; j++) {
+            line[j] = rows > 1 ? half[i][j] : vf_load_part(points + j * tile.point_stride, part);
         }
-        from_points(size, line);
         UNROLLED
-        for (int j = 0; j < size; j++) {
-            if (j < tile.right) {
-                int64_t offset = i * tile.row_stride + j * tile.channels + channel;
-                vf_store_part(y + offset, vf_finish(finish, line[j], channel, offset, part), part);
+        for (int j = 0; j < columns - 2; j++) {
+            if (j < tile.across.end) {
+                int64_t offset = i * tile.down.stride + j * tile.across.stride + channel;
+                vf sum = from_points(columns, tile.across.size, line, j);
+                vf_store_part(y + offset, vf_finish(finish, sum, channel, offset, part), part);
             }
         }
     }
 }
 
+LNR_INLINE void output_of_shape(const lnr_winograd_tile tile, const float *points, float *y,
+                                const lnr_finish finish, int rows, int columns) {
+    EACH_VECTOR(channel, part, tile.channels,
+                { transform_output(tile, points, y, &finish, rows, columns, channel, part); });
+}
+
 void UKERNEL(winograd_output)(const lnr_winograd_tile *tile, const float *points, float *y,
                               const lnr_finish *finish) {
-    const lnr_winograd_tile own = *tile;
-    const lnr_finish ending = *finish;
-    if (own.size == 2) {
-        EACH_VECTOR(channel, part, own.channels,
-                    { transform_output(own, points, y, &ending, 2, channel, part); });
-    } else {
-        EACH_VECTOR(channel, part, own.channels,
-                    { transform_output(own, points, y, &ending, 4, channel, part); });
-    }
+    WITH_SHAPE(output_of_shape, tile, points, y, *finish);
 }
