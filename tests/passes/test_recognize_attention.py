@@ -110,7 +110,7 @@ def test_past_keys_and_values(past):
 
 
 def test_einsums():
-    inputs = "float[b,n,4,8] q, float[b,m,4,8] k, float[b,m,4,8] v, float[c,1,n,m] bias"
+    inputs = "float[2,5,4,8] q, float[2,7,4,8] k, float[2,7,4,8] v, float[2,1,5,7] bias"
     body = 's = Einsum<equation="bnhd,bmhd->bhnm">(q, k)  ' + ADD
     body += 'p = Softmax(masked)  y = Einsum<equation="bhnm,bmhd->bnhd">(p, v)'
     assert is_fused(inputs, body)

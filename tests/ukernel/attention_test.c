@@ -20,7 +20,8 @@ static void check_scores(int count, bool capped, bool biased, bool only_adds) {
         bias.data[hidden] = -INFINITY;
         x.data[hidden] = NAN;
     }
-    lnr_scoring scoring = {2, capped ? 1.5F : 0, biased ? bias.data : NULL, only_adds ? -INFINITY : -0.5F};
+    lnr_scoring scoring = {2, capped ? 1.5F : 0, biased ? bias.data : NULL,
+                           only_adds ? -INFINITY : -0.5F};
     matrix y = copy_of(x), largest = blank(1, 1, 1);
     set->score_keys(&scoring, y.data, count, largest.data);
     double expected = -INFINITY;

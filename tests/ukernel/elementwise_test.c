@@ -192,8 +192,9 @@ static void check_accuracy(int kind) {
 }
 
 static void unary_functions_are_accurate(void) {
-    for (int i = 0; (set = set_at(i)); i++) {
-        for (int kind = 0; kind < LNR_UNARY_KINDS; kind++) {
+    for (int i = 0; (isa = set_at(i)); i++) {
+        set = isa->floats;
+        for (int kind = 0; !repeats_floats(i) && kind < LNR_UNARY_KINDS; kind++) {
             if (CHECK_THAT(functions[kind].name, "function %d has no bound", kind)) {
                 check_accuracy(kind);
             }
