@@ -15,7 +15,7 @@ from bench.processes import BenchError, note
 from bench.race import engine_version, race
 from bench.report import Report, describe_row, to_chart, to_json, to_markdown
 from bench.results import Result
-from bench.rows import CORE, ROWS, TABLES, select_rows
+from bench.rows import CORE, NAMES, select_rows
 from bench.size import library_bytes
 
 
@@ -32,8 +32,7 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
         nargs="+",
         default=[],
         metavar="NAME",
-        help="tables, rows, or models for all of their rows: "
-        + ", ".join(each.name for each in (*TABLES, *ROWS)),
+        help=f"tables, rows, or models for all of their rows: {', '.join(NAMES)}",
     )
     parser.add_argument(
         "--threads", nargs="+", type=count, default=[1, 2], metavar="N", help="default: 1 2"
@@ -89,17 +88,18 @@ def _run(arguments: argparse.Namespace) -> Report:
     paths = {row.model: ensure_model(row.model) for row in rows}
     size = library_bytes() if arguments.size or not arguments.only else None
     avx2 = arguments.avx2 or widest_vectors() == "AVX2"
-    limits = {}
-    if arguments.engines[0] == "lanner" and any(row.table is CORE for row in rows):
-        limits = {threads: measure_limits(threads, avx2) for threads in arguments.threads}
 
     results = []
+    limits: dict[int, Limits] = {}
     for row in rows:
         path, engines = paths[row.model], [*arguments.engines, *row.table.guests]
         for threads in arguments.threads:
             result = race(row, path, engines, threads, arguments.rounds)
             note(f"{describe_row(result)}: {result.problem or f'{result.ratio:.2f}×'}")
             results.append(result)
+            # A shared machine's limits drift, so they are the best seen beside any of the rows.
+            if row.table is CORE and arguments.engines[0] == "lanner":
+                limits[threads] = measure_limits(threads, avx2).or_better(limits.get(threads))
     if limits:
         _add_least_times(results, paths, limits)
     cpu = cpu_name() + ", held to AVX2" * arguments.avx2

@@ -106,6 +106,18 @@ def whisper_tokens(batch: int, length: int) -> Tensors:
     return {"input_ids": tokens, "encoder_hidden_states": audio}
 
 
+def sentence(length: int) -> Tensors:
+    """For a text encoder that takes no token types."""
+    tokens = np.random.default_rng(0).integers(2000, 30000, (1, length), dtype=np.int64)
+    return {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
+
+
+def speech(seconds: int) -> Tensors:
+    """At 16 kHz and of unit variance, as wav2vec 2.0 takes it."""
+    audio = voice(1, 16000 * seconds, 16000)
+    return {"input_values": audio / audio.std()}
+
+
 def measurements(rows: int, seed: int = 0) -> Tensors:
     return {"X": np.random.default_rng(seed).standard_normal((rows, 20), dtype=np.float32)}
 

@@ -17,13 +17,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.processes import run_step
 
 _ROUNDS = 5_000_000  # Some tens of milliseconds.
 _STREAMED_FLOATS = 1 << 28  # 1 GiB, which no cache holds.
 _LINE = 64  # No read straddles two lines of the cache.
-_TRIES = 10
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,18 @@ class Limits:
     def least_seconds(self, work: Work) -> float:
         return max(work.flops / self.flops_per_second, work.weight_bytes / self.bytes_per_second)
 
+    def or_better(self, other: "Limits | None") -> "Limits":
+        other = other or self
+        return Limits(
+            max(self.flops_per_second, other.flops_per_second),
+            max(self.bytes_per_second, other.bytes_per_second),
+        )
+
 
 def measure_limits(threads: int, avx2: bool) -> Limits:
     """`avx2` forbids anything wider."""
     loops = _compile_loops(avx2)
-    data = np.ones(_STREAMED_FLOATS, np.float32)
+    data = _streamed_data()
     share = data.nbytes // threads // _LINE * _LINE - _LINE
     first = data.ctypes.data + -data.ctypes.data % _LINE
     starts = [first + share * thread for thread in range(threads)]
@@ -52,6 +60,11 @@ def measure_limits(threads: int, avx2: bool) -> Limits:
         _best_rate([functools.partial(loops.multiply, _ROUNDS, 0.5, 1.0)] * threads),
         _best_rate([functools.partial(loops.stream, start, share) for start in starts]),
     )
+
+
+@functools.cache
+def _streamed_data() -> NDArray[np.float32]:
+    return np.ones(_STREAMED_FLOATS, np.float32)
 
 
 @functools.cache

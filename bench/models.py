@@ -133,6 +133,11 @@ MODELS: dict[str, Source] = {
     "forest": Fitted("forest"),
     "boosting": Fitted("boosting"),
     "pipeline": Fitted("pipeline"),
+    "regnet": Exported("torchvision", "regnet_y_1_6gf"),
+    "inception": Exported("torchvision", "inception_v3"),
+    "lraspp": Exported("segmenter", "lraspp_mobilenet_v3_large"),
+    "mpnet": Exported("text-encoder", "sentence-transformers/all-mpnet-base-v2"),
+    "wav2vec2": Exported("transcriber", "facebook/wav2vec2-base-960h"),
 }
 
 

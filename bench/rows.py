@@ -54,6 +54,10 @@ def _wide(model: str, title: str, workload: Workload, compare: Comparison = rela
     return Row(model, title, model, workload, compare, WIDE)
 
 
+def _fresh(model: str, title: str, workload: Workload) -> Row:
+    return Row(model, title, model, workload, table=FRESH)
+
+
 def _by_both_exporters(row: Row) -> tuple[Row, Row]:
     return row, _wide(f"{row.model}-dynamo", f"{row.title}, dynamo", row.workload, row.compare)
 
@@ -129,10 +133,16 @@ ROWS: tuple[Row, ...] = (
     _wide("forest", "Random forest, 1000 rows", Repeated(inputs.measurements, 1000), vote_error),
     _wide("boosting", "Gradient boosting, 1000 rows", Repeated(inputs.measurements, 1000)),
     _wide("pipeline", "Pipeline with strings, 1000 rows", Repeated(inputs.records, 1000)),
+    _fresh("inception", "Inception v3", Images()),
+    _fresh("regnet", "RegNetY-1.6GF", Images()),
+    _fresh("lraspp", "LR-ASPP", Repeated(inputs.picture, 1, 480, 640)),
+    _fresh("mpnet", "MPNet-base, 128 tokens", Repeated(inputs.sentence, 128)),
+    _fresh("wav2vec2", "wav2vec 2.0 base, 3 s", Repeated(inputs.speech, 3)),
     *(replace(row, name=f"{row.name}-converted", table=CONVERTED) for row in _CNNS),
 )
 
 TABLES: tuple[Table, ...] = tuple(dict.fromkeys(row.table for row in ROWS))
+NAMES = (*(table.name for table in TABLES), *(row.name for row in ROWS))
 
 
 def select_rows(names: Sequence[str]) -> list[Row]:
@@ -145,7 +155,7 @@ def select_rows(names: Sequence[str]) -> list[Row]:
         rows = [row for row in ROWS if row.name == name]
         rows = rows or [row for row in ROWS if name in (row.model, row.table.name)]
         if not rows:
-            choices = ", ".join(each.name for each in (*TABLES, *ROWS))
+            choices = ", ".join(NAMES)
             raise BenchError(f"no table, row or model is named {name}: choose from {choices}")
         chosen.update(rows)
     return [row for row in ROWS if not names or row in chosen]

@@ -108,6 +108,39 @@ def _detector(name: str) -> Task:
     )
 
 
+def _segmenter(name: str) -> Task:
+    """One of torchvision's, which scores every pixel for every class."""
+    return Task(
+        vision.load_seeded(name, weights_backbone=None),
+        lambda model, images: model(images),
+        {"input": (torch.randn(1, 3, 480, 640), {2: "height", 3: "width"})},
+        ("out",),
+        seeded=True,
+    )
+
+
+def _text_encoder(name: str) -> Task:
+    """One that takes no token types."""
+    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+    tokens = torch.randint(model.config.vocab_size, (2, 5))
+    axes = {0: "batch_size", 1: "sequence_length"}
+    return Task(
+        model,
+        lambda model, tokens, mask: model(tokens, attention_mask=mask),
+        {"input_ids": (tokens, axes), "attention_mask": (torch.ones_like(tokens), axes)},
+        ("last_hidden_state",),
+    )
+
+
+def _transcriber(name: str) -> Task:
+    return Task(
+        transformers.AutoModelForCTC.from_pretrained(name, dtype=torch.float32),
+        lambda model, audio: model(audio),
+        {"input_values": (torch.randn(2, 16000), {0: "batch_size", 1: "samples"})},
+        ("logits",),
+    )
+
+
 TASKS = {
     "whisper-encoder": _whisper_encoder,
     "whisper-decoder": _whisper_decoder,
@@ -116,6 +149,9 @@ TASKS = {
     "bert": _bert,
     "timm-batched": _timm_batched,
     "detector": _detector,
+    "segmenter": _segmenter,
+    "text-encoder": _text_encoder,
+    "transcriber": _transcriber,
 }
 
 
