@@ -103,7 +103,7 @@ def _run(arguments: argparse.Namespace) -> Report:
     if limits:
         _add_least_times(results, paths, limits)
     cpu = cpu_name() + ", held to AVX2" * arguments.avx2
-    return Report(cpu, arguments.engines, versions, results, avx2, limits, size)
+    return Report(cpu, arguments.engines, versions, results, avx2, limits, size, arguments.avx2)
 
 
 def _add_least_times(
@@ -133,8 +133,7 @@ def main(words: Sequence[str] | None = None) -> int:
         Path(arguments.json).write_text(to_json(report) + "\n")
     if arguments.chart:
         Path(arguments.chart).write_text(to_chart(report), encoding="utf-8")
-    failed = any(result.failure for result in report.results)
-    return 1 if failed or not all(measure.met for measure in report.measures()) else 0
+    return 1 if report.failures() or not all(measure.met for measure in report.measures()) else 0
 
 
 if __name__ == "__main__":

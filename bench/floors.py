@@ -33,12 +33,10 @@ def measures(
     results: Sequence[Result], avx2: bool, library_bytes: int | None = None
 ) -> list[Measure]:
     """`avx2` says that Lanner and OpenVINO had AVX2 and nothing wider."""
-    passed = [result for result in results if result.ratio and not result.problem]
+    passed = _passed(results)
     found = [measure for table in TABLES for measure in _of_table(table, passed)]
-
-    core = _whole(passed, [CORE.name])
-    if avx2 and (ratio := _against("openvino", core, median_ratio)):
-        found.append(Measure("Main models on AVX2, against OpenVINO: mean", ratio, _AVX2_FLOOR))
+    if avx2:
+        found += on_avx2(results)
 
     loading = _whole(passed, LOADING_ROWS)
     if ratio := _against("onnxruntime", loading, _sooner):
@@ -51,6 +49,16 @@ def measures(
         title, megabytes = "The stripped library, CPU back ends only", library_bytes / 1e6
         found.append(Measure(title, megabytes, _MEGABYTES_CEILING, less_is_better=True, unit=" MB"))
     return found
+
+
+def on_avx2(results: Sequence[Result]) -> list[Measure]:
+    ratio = _against("openvino", _whole(_passed(results), [CORE.name]), median_ratio)
+    title = "Main models on AVX2, against OpenVINO: mean"
+    return [Measure(title, ratio, _AVX2_FLOOR)] if ratio else []
+
+
+def _passed(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if result.ratio and not result.problem]
 
 
 def _of_table(table: Table, passed: Sequence[Result]) -> Iterator[Measure]:

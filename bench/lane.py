@@ -39,6 +39,9 @@ class Lane:
         self, path: Path, threads: int, workload: Workload, optimise: bool = True
     ) -> tuple[float, Tensors]:
         path = model_for(self.engine, path)
+        if threads == 1 and hasattr(os, "sched_setaffinity"):
+            # A shared machine's cores differ in speed for minutes on end, so all take the same one.
+            os.sched_setaffinity(self._process.pid, {max(os.sched_getaffinity(0))})
         return cast(tuple[float, Tensors], self._order("load", path, threads, workload, optimise))
 
     def step(self) -> tuple[float, Tensors]:

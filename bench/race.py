@@ -18,12 +18,14 @@ from bench.engines import ENGINES, Tensors
 from bench.lane import Lane
 from bench.models import seeded_marker
 from bench.processes import BenchError
-from bench.results import Measurement, Result
+from bench.results import Measurement, Result, median_ratio
 from bench.rows import LOADING_ROWS, Row
 
 # Long enough to dwarf waking a process and refilling its caches, short enough to follow drift.
 _TURN_SECONDS = 0.15
 _FEWEST_ROUNDS = 3
+_CLOSE_CALL = 0.12  # How far from its floor a ratio can stray by chance.
+_MOST_REPEATS = 4
 
 
 class Timed(Protocol):
@@ -86,10 +88,9 @@ def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int
             slowest = max(entrant.step_seconds for entrant in entrants)
             steps_per_run = row.workload.steps_per_run
             schedule = plan_schedule(slowest, steps_per_run, row.table.row_seconds, rounds)
-            timings = time_rounds([entrant.lane for entrant in entrants], schedule)
-            for entrant, seconds in zip(entrants, timings, strict=True):
+            _time_until_clear(entrants, schedule, None if rounds else row.table.floor)
+            for entrant in entrants:
                 measurement = entrant.measurement
-                measurement.round_seconds = seconds
                 measurement.peak_bytes = entrant.lane.peak_bytes()
                 lone_load = lone_loads.get(measurement.engine, math.inf)
                 measurement.load_seconds = min(measurement.load_seconds, lone_load)
@@ -97,6 +98,20 @@ def race(row: Row, path: Path, engines: Sequence[str], threads: int, rounds: int
         except BenchError as error:
             result.problem = str(error)
     return result
+
+
+def _time_until_clear(
+    entrants: Sequence[_Entrant], schedule: Schedule, floor: float | None
+) -> None:
+    """Repeats the schedule while the call is close. Every round counts, whichever way it went."""
+    contender, *peers = (entrant.measurement for entrant in entrants)
+    for _ in range(_MOST_REPEATS):
+        timings = time_rounds([entrant.lane for entrant in entrants], schedule)
+        for entrant, seconds in zip(entrants, timings, strict=True):
+            entrant.measurement.round_seconds += seconds
+        ratio = min(median_ratio(peer, contender) for peer in peers)
+        if floor is None or abs(ratio - floor) > _CLOSE_CALL:
+            return
 
 
 def time_rounds(lanes: Sequence[Timed], schedule: Schedule) -> list[list[float]]:

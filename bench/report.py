@@ -25,9 +25,19 @@ class Report:
     avx2: bool = False  # Whether Lanner and OpenVINO had AVX2 and nothing wider.
     limits: Mapping[int, Limits] = field(default_factory=dict)  # By the number of threads.
     library_bytes: int | None = None
+    held: bool = False  # Whether they were held to it, in which case only its own floor applies.
 
     def measures(self) -> list[floors.Measure]:
+        if self.held:
+            return floors.on_avx2(self.results)
         return floors.measures(self.results, self.avx2, self.library_bytes)
+
+    def failures(self) -> list[str]:
+        return [
+            f"{describe_row(result)}: {failure}"
+            for result in self.results
+            if (failure := result.problem if self.held else result.failure)
+        ]
 
     def tables(self) -> dict[Table, list[Result]]:
         tables: dict[Table, list[Result]] = {}
@@ -70,11 +80,7 @@ def to_markdown(report: Report) -> str:
         rows = [_measure_cells(measure) for measure in measures]
         parts += ["## Floors", markdown_table(["Measure", "Found", "Floor", "Met"], rows)]
 
-    problems = "\n".join(
-        f"- FAILED {describe_row(result)}: {result.failure}"
-        for result in report.results
-        if result.failure
-    )
+    problems = "\n".join(f"- FAILED {failure}" for failure in report.failures())
     parts += [_setting(report), _legend(report), problems]
     return "\n\n".join(part for part in parts if part)
 

@@ -25,9 +25,9 @@ def run_race(tmp_path, monkeypatch):
     Given the answers of a `third` engine, that races too, and is the fastest of all.
     """
 
-    def run(answer, *, seeded=False, table=CORE, unoptimised=1.0, third=None):
+    def run(answer, *, seeded=False, table=CORE, unoptimised=1.0, third=None, peer=0.02):
         answers = {"lanner": answer, "onnxruntime": lambda: 1.0, "openvino": third}
-        seconds = {"lanner": 0.01, "onnxruntime": 0.02, "openvino": 0.005}
+        seconds = {"lanner": 0.01, "onnxruntime": peer, "openvino": 0.005}
 
         class ScriptedLane:
             def __init__(self, engine):
@@ -87,6 +87,20 @@ def test_a_model_has_one_line_for_all_thread_counts(run_race):
 def test_a_third_engine_counts_if_it_is_the_faster_peer(run_race):
     result = run_race(lambda: 1.0, third=lambda: 1.0)
     assert (result.ratio, result.withdrawn) == (pytest.approx(0.5), {})
+
+
+def test_a_close_call_on_either_side_is_raced_longer(run_race):
+    def rounds(peer):
+        return len(run_race(lambda: 1.0, peer=peer).measurements[0].round_seconds)
+
+    assert rounds(0.009) == rounds(0.01) == 4 * rounds(0.005) == 4 * rounds(0.015)
+
+
+def test_a_race_held_to_avx2_fails_on_problems_but_not_on_slow_rows(run_race):
+    report = report_of(run_race(lambda: 1.0, peer=0.005), run_race(lambda: 2.0))
+    assert len(report.failures()) == 2
+    [failure] = replace(report, held=True).failures()
+    assert "disagrees" in failure
 
 
 def refuse():
