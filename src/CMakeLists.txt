@@ -1,7 +1,7 @@
 # The engine, as objects that the libraries and the unit tests share.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/(ukernel/kernels|ukernel/integer|backends/gpu)/")
+list(FILTER sources EXCLUDE REGEX "/src/(ukernel/kernels|ukernel/narrow|backends/gpu)/")
 
 function(lanner_add_objects name)
     add_library(${name} OBJECT ${ARGN})
@@ -22,7 +22,7 @@ function(lanner_add_ukernels folder name vector)
     lanner_add_objects(${target} ${kernels})
     target_compile_definitions(${target} PRIVATE LNR_ISA=${name}
         LNR_VECTOR_HEADER="ukernel/vector/${vector}.h"
-        LNR_INTEGER_HEADER="ukernel/integer/vector/${vector}.h")
+        LNR_NARROW_HEADER="ukernel/narrow/vector/${vector}.h")
     target_compile_options(${target} PRIVATE ${ARGN})
 endfunction()
 
@@ -35,7 +35,7 @@ if(LANNER_GPU)
 endif()
 
 function(lanner_add_isa isa)
-    foreach(folder kernels integer)
+    foreach(folder kernels narrow)
         lanner_add_ukernels(${folder} ${isa} ${isa} ${ARGN})
         target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_${folder}_${isa}>)
     endforeach()
@@ -43,8 +43,8 @@ endfunction()
 
 # For a set that adds only a dot product of bytes to `base`.
 function(lanner_add_dot_isa isa base)
-    lanner_add_ukernels(integer ${isa} ${base} -DLNR_HAS_DOT ${ARGN})
-    target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_integer_${isa}>)
+    lanner_add_ukernels(narrow ${isa} ${base} -DLNR_HAS_DOT ${ARGN})
+    target_sources(lanner_objects INTERFACE $<TARGET_OBJECTS:lanner_narrow_${isa}>)
 endfunction()
 
 # The compiler is asked, since it may not be building for this machine.

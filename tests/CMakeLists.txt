@@ -15,7 +15,7 @@ foreach(source IN LISTS tests)
     target_link_libraries(${name} PRIVATE lanner_objects)
     # Given a target, CTest runs it through CMAKE_CROSSCOMPILING_EMULATOR if there is one.
     add_test(NAME ${name} COMMAND ${name})
-    if(LANNER_DOT_EMULATOR AND name MATCHES "^ukernel_integer_")
+    if(LANNER_DOT_EMULATOR AND name MATCHES "^ukernel_narrow_")
         add_test(NAME ${name}_dot COMMAND ${LANNER_DOT_EMULATOR} $<TARGET_FILE:${name}>)
     endif()
 endforeach()

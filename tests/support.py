@@ -83,6 +83,24 @@ def session(
     return loaded
 
 
+@functools.cache
+def instruction_sets():
+    """List those that this CPU has, from the best, as a refusal does."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(lanner.InvalidArgument) as caught:
+        patch.setenv("LANNER_ISA", "none")
+        session(build("(float x) => (y) { y = Relu(x) }"))
+    return str(caught.value).rpartition(": ")[2].split(", ")
+
+
+def on_each_set(model, **options):
+    """Load a model once for each of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        return [
+            patch.setenv("LANNER_ISA", name) or session(model, **options)
+            for name in instruction_sets()
+        ]
+
+
 def device_place():
     """Return the type and the id of DEVICE, as OrtValue and IOBinding take them."""
     name = lanner._native.device_property(lanner._native.device_find(DEVICE), "name")

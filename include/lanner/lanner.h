@@ -44,6 +44,7 @@ typedef enum lnr_code {
     LNR_OPERATOR_FAILED = 8, // An operator that the caller added gave up, or broke its contract.
     LNR_NO_SUCH_DEVICE = 9,  // The device, its driver or its plug-in is missing.
     LNR_DEVICE_FAILED = 10,  // A driver gave an error, or a kernel did not compile.
+    LNR_CANCELLED = 11,      // The caller asked for the work to stop.
 } lnr_code;
 
 LNR_API lnr_code lnr_status_code(const lnr_status *status);
@@ -283,6 +284,33 @@ typedef struct lnr_binding {
 LNR_API LNR_MUST_USE lnr_status *lnr_session_run(lnr_session *session, const lnr_binding *inputs,
                                                  size_t input_count, lnr_binding *outputs,
                                                  size_t output_count);
+
+// States ------------------------------------------------------------------------------------------
+
+// What one conversation or stream carries from run to run, such as a decoder's keys and values. Any
+// number of states share one session and its weights, and must be freed before it.
+typedef struct lnr_state lnr_state;
+
+// Makes a state in which each of the named outputs feeds the input at its index in the next run.
+LNR_API LNR_MUST_USE lnr_status *lnr_state_create(lnr_session *session, const char *const *outputs,
+                                                  const char *const *inputs, size_t count,
+                                                  lnr_state **state);
+
+// Whether that output is its input with more appended, in a way that lets it grow without a copy.
+LNR_API bool lnr_state_grows_in_place(const lnr_state *state, size_t index);
+
+// Like `lnr_session_run`, but for one thread at a time. A failure leaves the state as it was.
+//
+// A carried input may be given, which replaces what the state holds, and a carried output may be
+// asked for, which gives a copy. If the first run is not given a carried input, that takes its
+// default, or else zeros. Of its free sizes, one that grows in place is then 0, and one with the
+// name of a given input's size is that size. Of the rest, the first axis and those without a name
+// are 1, and the others 0.
+LNR_API LNR_MUST_USE lnr_status *lnr_state_run(lnr_state *state, const lnr_binding *inputs,
+                                               size_t input_count, lnr_binding *outputs,
+                                               size_t output_count);
+
+LNR_API void lnr_state_free(lnr_state *state);
 
 // Profiles ----------------------------------------------------------------------------------------
 

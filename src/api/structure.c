@@ -14,7 +14,7 @@ lnr_status *lnr_graph_simplify(const lnr_graph *graph, const char *const *names,
         LNR_REQUIRE(sizes);
     }
     LNR_TRY(lnr_check_inputs(graph, "simplifying", false));
-    return lnr_simplify(graph, names, sizes, count, simplified);
+    return lnr_simplify(graph, names, sizes, count, false, simplified);
 }
 
 lnr_status *lnr_graph_same_structure(const lnr_graph *a, const lnr_graph *b, bool *same) {

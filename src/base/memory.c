@@ -60,6 +60,19 @@ void *lnr_pages_allocate(size_t size) {
     return mapped + head;
 }
 
+void *lnr_pages_reserve(size_t size) {
+    void *mapped = size > largest_block ? MAP_FAILED
+                                        : mmap(NULL, whole_pages(size), PROT_READ | PROT_WRITE,
+                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) {
+        return NULL;
+    }
+#ifdef MADV_NOHUGEPAGE
+    madvise(mapped, whole_pages(size), MADV_NOHUGEPAGE);
+#endif
+    return mapped;
+}
+
 void lnr_pages_free(void *pages, size_t size) {
     if (pages) {
         munmap(pages, whole_pages(size));

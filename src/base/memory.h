@@ -19,6 +19,9 @@ void lnr_free(void *memory);
 void *lnr_pages_allocate(size_t size);
 void lnr_pages_free(void *pages, size_t size);
 
+// Such pages, of which few will be written, and far apart.
+void *lnr_pages_reserve(size_t size);
+
 // For the elements of tensors: aligned to a cache line, from the heap if small and pages if large.
 void *lnr_block_allocate(size_t size);
 void lnr_block_free(void *block, size_t size);

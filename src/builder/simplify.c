@@ -13,6 +13,7 @@ typedef struct request {
     const char *const *names;
     const int64_t *sizes;
     size_t count;
+    bool sinks_weights;
 } request;
 
 static size_t count_nodes(const lnr_graph *graph) {
@@ -43,7 +44,7 @@ static lnr_status *rewrite(const request *asked, lnr_graph *copy, bool closed_fo
                            lnr_graph **result) {
     LNR_TRY(lnr_graph_fix_sizes(copy, asked->names, asked->sizes, asked->count));
     LNR_TRY(lnr_onnx_inline_functions(copy));
-    LNR_TRY(lnr_passes_simplify(copy, closed_forms, lnr_evaluate));
+    LNR_TRY(lnr_passes_simplify(copy, closed_forms, asked->sinks_weights, lnr_evaluate));
     LNR_TRY(lnr_graph_standardize(copy, result));
     for (int i = 0; i < (*result)->output_count; i++) {
         refresh_output(*result, &(*result)->outputs[i]);
@@ -67,8 +68,8 @@ static lnr_status *attempt(const request *asked, bool closed_forms, lnr_graph **
 }
 
 lnr_status *lnr_simplify(const lnr_graph *graph, const char *const *names, const int64_t *sizes,
-                         size_t count, lnr_graph **simplified) {
-    request asked = {graph, names, sizes, count};
+                         size_t count, bool sinks_weights, lnr_graph **simplified) {
+    request asked = {graph, names, sizes, count, sinks_weights};
     lnr_graph *best = NULL;
     LNR_TRY(attempt(&asked, true, &best));
     // Shape arithmetic is nearly always shorter when written anew from its closed forms, but not

@@ -265,17 +265,20 @@ static lnr_status *spell_graph(lnr_graph *graph) {
     return status;
 }
 
+// The copy starts afresh, with one symbol for each name.
+lnr_status *lnr_graph_renew(lnr_graph *edited, lnr_graph **renewed) {
+    LNR_TRY(lnr_graph_rename(edited));
+    lnr_graph *copy;
+    LNR_TRY(lnr_graph_copy(edited, &copy));
+    lnr_status *status = lnr_graph_detach(copy);
+    return lnr_graph_hand_over(status ? status : lnr_annotate_graph(copy, LNR_STRICT), copy,
+                               renewed);
+}
+
 lnr_status *lnr_graph_standardize(lnr_graph *imported, lnr_graph **standard) {
     LNR_TRY(spell_graph(imported));
     lnr_graph_settle(imported);
-    LNR_TRY(lnr_graph_rename(imported));
-
-    // The copy starts afresh, with one symbol for each name.
-    lnr_graph *copy;
-    LNR_TRY(lnr_graph_copy(imported, &copy));
-    lnr_status *status = lnr_graph_detach(copy);
-    return lnr_graph_hand_over(status ? status : lnr_annotate_graph(copy, LNR_STRICT), copy,
-                               standard);
+    return lnr_graph_renew(imported, standard);
 }
 
 lnr_status *lnr_graph_unify_opsets(const lnr_graph *graph, lnr_graph **unified) {

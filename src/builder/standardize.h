@@ -9,4 +9,7 @@
 // operators, all but lanner.Dims are refused. Afterwards `imported` is only good for freeing.
 LNR_MUST_USE lnr_status *lnr_graph_standardize(lnr_graph *imported, lnr_graph **standard);
 
+// Its last step: a fresh copy of a graph that has been edited without regard for its names.
+LNR_MUST_USE lnr_status *lnr_graph_renew(lnr_graph *edited, lnr_graph **renewed);
+
 #endif

@@ -53,8 +53,23 @@ static bool imports(lnr_message model, const char *domain) {
     return false;
 }
 
+// Gives 0 if no node is of the domain. Version 5 of ai.onnx.ml has TreeEnsemble in the place of the
+// two older operators for trees.
+// NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
+static int64_t version_needed(const lnr_graph *graph, const char *domain, int64_t usual) {
+    int64_t version = 0;
+    LNR_EACH_NODE (node, graph) {
+        if (node->domain && strcmp(node->domain, domain) == 0) {
+            version = lnr_max(version, usual + lnr_node_is(node, "ai.onnx.ml.TreeEnsemble"));
+        }
+        LNR_EACH_SUBGRAPH (each, node) {
+            version = lnr_max(version, version_needed(each->graph, domain, usual));
+        }
+    }
+    return version;
+}
+
 // Imports the other domains of the operator table, where nodes that were added in code need them.
-// Version 5 of ai.onnx.ml has TreeEnsemble in the place of the two older operators for trees.
 static void put_other_imports(lnr_writer *model, const lnr_graph *graph, lnr_message extras) {
     static const struct {
         const char *name;
@@ -62,13 +77,7 @@ static void put_other_imports(lnr_writer *model, const lnr_graph *graph, lnr_mes
     } domains[] = {{"ai.onnx.ml", 4}, {"com.microsoft", 1}};
 
     for (size_t i = 0; i < LNR_COUNT(domains); i++) {
-        int64_t version = 0;
-        LNR_EACH_NODE (node, graph) {
-            if (node->domain && strcmp(node->domain, domains[i].name) == 0) {
-                version = lnr_max(version, domains[i].version +
-                                               lnr_node_is(node, "ai.onnx.ml.TreeEnsemble"));
-            }
-        }
+        int64_t version = version_needed(graph, domains[i].name, domains[i].version);
         if (version && !imports(extras, domains[i].name)) {
             put_import(model, domains[i].name, version);
         }

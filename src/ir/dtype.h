@@ -12,6 +12,7 @@ typedef uint64_t lnr_dtypes;
 #define LNR_ONLY(dtype) ((lnr_dtypes)1 << (dtype) % 64)
 #define LNR_FLOATS                                                                                 \
     (LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16) | LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_FLOAT64))
+#define LNR_HALF_FLOATS (LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16))
 #define LNR_INDICES (LNR_ONLY(LNR_INT32) | LNR_ONLY(LNR_INT64))
 #define LNR_SIGNED (LNR_ONLY(LNR_INT8) | LNR_ONLY(LNR_INT16) | LNR_INDICES)
 #define LNR_UNSIGNED                                                                               \

@@ -5,7 +5,7 @@
 
 #include "ir/dtype.h"
 
-#define LNR_MINIFLOATS (LNR_ONLY(LNR_FLOAT16) | LNR_ONLY(LNR_BFLOAT16) | LNR_NARROW_FLOATS)
+#define LNR_MINIFLOATS (LNR_HALF_FLOATS | LNR_NARROW_FLOATS)
 
 // How float8_e8m0fnu, which has only powers of two, takes a magnitude between two of them. Every
 // other type rounds to the nearest, and to an even one from half way.

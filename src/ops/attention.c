@@ -264,8 +264,8 @@ const lnr_op lnr_attention_ops[] = {
     {
         .name = "lanner.Attention",
         .since = 1,
-        .inputs = LNR_FORMALS({"Q"}, {"K"}, {"V", LNR_U}, {"mask", LNR_V, LNR_OMISSIBLE},
-                              {"key_counts", LNR_W, LNR_OMISSIBLE},
+        .inputs = LNR_FORMALS({"Q"}, {"K", LNR_T, LNR_UNTIED}, {"V", LNR_U},
+                              {"mask", LNR_V, LNR_OMISSIBLE}, {"key_counts", LNR_W, LNR_OMISSIBLE},
                               {"offsets", LNR_W, LNR_OMISSIBLE}, {"sinks", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}, {"scores", LNR_T, LNR_OMISSIBLE}),
         .types = {LNR_FLOATS, LNR_FLOATS, LNR_FLOATS | LNR_ONLY(LNR_BOOL), LNR_ONLY(LNR_INT64)},

@@ -18,7 +18,9 @@
 //
 //     `scores` is [batch, heads, queries, keys], as they are after `stage`.
 //
-//     Only on the host, a node may stand for the operators that `spelling` names. It then treats
+//     Only on the host, K and V may be float16 or bfloat16 beside a Q in float32.
+//
+//     There too, a node may stand for the operators that `spelling` names. It then treats
 //     NaN and infinity as they do: no key is hidden, and a mask is only added, unless `spelling`
 //     also says which of its elements take the place of their scores.
 

@@ -92,14 +92,23 @@ static bool is_tuned(const lnr_node *node) {
     return is_variadic ? node->input_count == 2 : lnr_activation_of(node).kind != LNR_NO_ACTIVATION;
 }
 
+bool lnr_node_is_conversion(const lnr_node *node) {
+    if (!lnr_node_is(node, "Cast")) {
+        return lnr_node_is(node, "lanner.Quantize") || lnr_node_is(node, "lanner.Dequantize");
+    }
+    lnr_dtype from = lnr_node_input(node, 0)->type.dtype, to = node->outputs[0]->type.dtype;
+    return (from == LNR_FLOAT32 || to == LNR_FLOAT32) &&
+           lnr_dtype_in(from == LNR_FLOAT32 ? to : from, LNR_HALF_FLOATS);
+}
+
 bool lnr_chain_admits_on_host(const lnr_node *node) {
-    bool admitted =
-        lnr_chain_admits(node) && lnr_dtype_in(node->outputs[0]->type.dtype, LNR_HOST_CHAIN_TYPES);
+    const lnr_dtypes plain = LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_BOOL);
+    bool admitted = lnr_chain_admits(node) && lnr_dtype_in(node->outputs[0]->type.dtype, plain);
     for (int i = 0; admitted && i < node->input_count; i++) {
         const lnr_value *input = lnr_node_input(node, i);
-        admitted = !input || lnr_dtype_in(input->type.dtype, LNR_HOST_CHAIN_TYPES);
+        admitted = !input || lnr_dtype_in(input->type.dtype, plain);
     }
-    return admitted && is_tuned(node);
+    return (admitted && is_tuned(node)) || lnr_node_is_conversion(node);
 }
 
 static int count_settings(const lnr_op *op) {

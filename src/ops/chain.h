@@ -25,7 +25,6 @@
 #define LNR_CHAIN_ABSENT (-1)
 
 #define LNR_CHAIN_TYPES (LNR_NUMBERS | LNR_ONLY(LNR_BOOL))
-#define LNR_HOST_CHAIN_TYPES (LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_BOOL))
 
 typedef struct lnr_chain_step {
     const lnr_op *op;
@@ -43,6 +42,9 @@ typedef struct lnr_chain {
 
 // Whether an inferred node provably means the same as a step of a chain.
 bool lnr_chain_admits(const lnr_node *node);
+
+// Whether it converts between float32 and a 16-bit float, or codes of 8 bits.
+bool lnr_node_is_conversion(const lnr_node *node);
 
 // Whether it is also a step that the CPU's tuned kernel takes.
 bool lnr_chain_admits_on_host(const lnr_node *node);

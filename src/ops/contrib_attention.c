@@ -1,9 +1,10 @@
-// ONNX Runtime's Attention, which includes the projection to Q, K and V, and its
-// MultiHeadAttention, which does not.
+// ONNX Runtime's Attention, which includes the projection to Q, K and V, its QAttention, which
+// has codes for that, and its MultiHeadAttention, which has no projection.
 
 #include <inttypes.h>
 
 #include "ops/attention.h"
+#include "ops/contrib_quantized.h"
 #include "ops/families.h"
 #include "ops/heads.h"
 
@@ -29,8 +30,8 @@ static lnr_status *check_masks(const lnr_infer *infer, int mask_index, int bias_
                lnr_dim_provably_differs(mask->shape[0], thrice)) {
         LNR_TRY(lnr_infer_vector(infer, mask_index, batch, "item of the batch"));
     }
-    return lnr_infer_stretches_to(infer, bias_index,
-                                  LNR_SHAPED(batch, q->shape[LNR_HEAD_AXIS], queries, keys));
+    const lnr_type *scores = LNR_SHAPED(batch, q->shape[LNR_HEAD_AXIS], queries, keys);
+    return bias_index < 0 ? NULL : lnr_infer_stretches_to(infer, bias_index, scores);
 }
 
 // A vector starts with where each item's keys end. If it is twice as long as the batch, where they
@@ -109,9 +110,31 @@ static void attend(lnr_expansion *expansion, operands *o, lnr_value **scores) {
 
 // Attention ---------------------------------------------------------------------------------------
 
-enum { INPUT, WEIGHTS, BIAS, MASK, PAST, SCORE_BIAS };
+enum { INPUT, WEIGHTS, BIAS };
 
-LNR_DEFINE_RANKS(imply_projecting_rank, 3, 2, 1, LNR_UNKNOWN_RANK, 5, 4)
+// The inputs that only QAttention has.
+enum { INPUT_SCALE = 3, WEIGHT_SCALE, INPUT_ZERO_POINT = 6, WEIGHT_ZERO_POINT };
+
+// Where the others are. QAttention has no bias for its scores, which is then -1.
+typedef struct places {
+    int mask, past, score_bias;
+} places;
+
+static bool is_quantized(const lnr_node *node) {
+    return lnr_node_is(node, "com.microsoft.QAttention");
+}
+
+static places places_of(const lnr_node *node) {
+    return is_quantized(node) ? (places){5, 8, -1} : (places){3, 4, 5};
+}
+
+static int64_t imply_projecting_rank(const lnr_infer *infer, int index) {
+    places at = places_of(infer->node);
+    return index <= BIAS            ? 3 - index
+           : index == at.past       ? 5
+           : index == at.score_bias ? 4
+                                    : LNR_UNKNOWN_RANK;
+}
 
 // Gives the depth of the heads of Q and K, and that of V's.
 static lnr_status *infer_depths(const lnr_infer *infer, int64_t heads, lnr_dim depths[2]) {
@@ -151,7 +174,8 @@ static lnr_status *infer_projecting(lnr_infer *infer) {
     LNR_TRY(lnr_infer_implied_ranks(infer));
     LNR_TRY(lnr_infer_head_count(infer, "num_heads", &count));
     LNR_TRY(infer_depths(infer, count, depths));
-    const lnr_type *input = infer->inputs[INPUT], *past = infer->inputs[PAST];
+    places at = places_of(infer->node);
+    const lnr_type *input = infer->inputs[INPUT], *past = infer->inputs[at.past];
     lnr_dim batch = input->shape[0], heads = lnr_dim_of(count), two = lnr_dim_of(2);
     lnr_dim columns = infer->inputs[WEIGHTS]->shape[1];
     LNR_TRY(lnr_infer_matches(infer, WEIGHTS, LNR_SHAPED(input->shape[2], columns)));
@@ -159,18 +183,30 @@ static lnr_status *infer_projecting(lnr_infer *infer) {
 
     lnr_dim earlier = past ? past->shape[3] : lnr_dim_of(0);
     lnr_dim keys = lnr_dim_add(earlier, input->shape[1]);
-    LNR_TRY(lnr_infer_matches(infer, PAST, LNR_SHAPED(two, batch, heads, earlier, depths[0])));
+    LNR_TRY(lnr_infer_matches(infer, at.past, LNR_SHAPED(two, batch, heads, earlier, depths[0])));
     lnr_infer_copy_shape(&infer->outputs[1], LNR_SHAPED(two, batch, heads, keys, depths[0]));
     const lnr_type *result = LNR_SHAPED(batch, heads, input->shape[1], depths[1]);
     lnr_infer_merged_result(&infer->outputs[0], result, result);
-    return check_masks(infer, MASK, SCORE_BIAS, result, keys);
+    return check_masks(infer, at.mask, at.score_bias, result, keys);
+}
+
+static lnr_value *multiply(lnr_expansion *expansion) {
+    const lnr_node *node = expansion->node;
+    lnr_value *input = lnr_node_input(node, INPUT), *weights = lnr_node_input(node, WEIGHTS);
+    if (!is_quantized(node)) {
+        return LNR_EXPAND(expansion, "MatMul", input, weights);
+    }
+    return lnr_expand_scaled_product(expansion,
+                                     (lnr_coded){input, lnr_node_input(node, INPUT_SCALE),
+                                                 lnr_node_input(node, INPUT_ZERO_POINT)},
+                                     (lnr_coded){weights, lnr_node_input(node, WEIGHT_SCALE),
+                                                 lnr_node_input(node, WEIGHT_ZERO_POINT)},
+                                     node->outputs[0]->type.dtype);
 }
 
 static void project(lnr_expansion *expansion, lnr_value *qkv[3]) {
     const lnr_node *node = expansion->node;
-    lnr_value *packed =
-        LNR_EXPAND(expansion, "MatMul", lnr_node_input(node, INPUT), lnr_node_input(node, WEIGHTS));
-    packed = lnr_expand_sum(expansion, packed, lnr_node_input(node, BIAS));
+    lnr_value *packed = lnr_expand_sum(expansion, multiply(expansion), lnr_node_input(node, BIAS));
     int64_t heads = lnr_node_int(node, "num_heads");
     lnr_ints widths = lnr_node_ints(node, "qkv_hidden_sizes");
     if (widths.count == 0 || widths.items[0] == widths.items[2]) {
@@ -187,8 +223,10 @@ static void project(lnr_expansion *expansion, lnr_value *qkv[3]) {
 
 static void expand_projecting(lnr_expansion *expansion) {
     const lnr_node *node = expansion->node;
-    operands o = {.mask = lnr_node_input(node, MASK), .bias = lnr_node_input(node, SCORE_BIAS)};
-    lnr_value *past = lnr_node_input(node, PAST), *first_axis = LNR_EXPAND_INTS(expansion, 0);
+    places at = places_of(node);
+    operands o = {.mask = lnr_node_input(node, at.mask),
+                  .bias = at.score_bias < 0 ? NULL : lnr_node_input(node, at.score_bias)};
+    lnr_value *past = lnr_node_input(node, at.past), *first_axis = LNR_EXPAND_INTS(expansion, 0);
     project(expansion, o.qkv);
     for (int i = 0; past && i < 2; i++) {
         lnr_value *half = lnr_expand_between(expansion, past, 0, LNR_EXPAND_INTS(expansion, i),
@@ -291,6 +329,21 @@ const lnr_op lnr_contrib_attention_ops[] = {
         .parameters = LNR_PARAMETERS(SHARED_PARAMETERS, LNR_MAYBE("qkv_hidden_sizes", INTS),
                                      LNR_INT("past_present_share_buffer", 0),
                                      LNR_INT("do_rotary", 0), LNR_INT("rotary_embedding_dim", 0)),
+        .imply_rank = imply_projecting_rank,
+        .infer = infer_projecting,
+        .expand = expand_projecting,
+    },
+    {
+        .name = "com.microsoft.QAttention",
+        .inputs = LNR_FORMALS(
+            {"input", LNR_V}, {"weight", LNR_W}, {"bias"}, {"input_scale"}, {"weight_scale"},
+            {"mask_index", LNR_U, LNR_OMISSIBLE}, {"input_zero_point", LNR_V, LNR_OMISSIBLE},
+            {"weight_zero_point", LNR_W, LNR_OMISSIBLE}, {"past", LNR_T, LNR_OMISSIBLE}),
+        .outputs = LNR_FORMALS({"output"}, {"present", LNR_T, LNR_OMISSIBLE}),
+        .types = {LNR_ONLY(LNR_FLOAT32) | LNR_ONLY(LNR_FLOAT16), LNR_ONLY(LNR_INT32), LNR_QUANTIZED,
+                  LNR_QUANTIZED},
+        .parameters = LNR_PARAMETERS(SHARED_PARAMETERS, LNR_INT("past_present_share_buffer", 0),
+                                     LNR_INT("do_rotary", 0)),
         .imply_rank = imply_projecting_rank,
         .infer = infer_projecting,
         .expand = expand_projecting,

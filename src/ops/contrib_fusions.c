@@ -104,8 +104,6 @@ static void expand_fused_matmul(lnr_expansion *expansion) {
 
 // FusedConv and FusedGemm -------------------------------------------------------------------------
 
-enum { MOST_ATTRIBUTES = 8 };
-
 static const lnr_op *layer_of(const lnr_node *node) {
     return lnr_op_find(lnr_node_is(node, "com.microsoft.FusedConv") ? "Conv" : "Gemm");
 }
@@ -154,17 +152,9 @@ static lnr_value *activate(lnr_expansion *expansion, lnr_value *x) {
 
 static void expand_layer(lnr_expansion *expansion) {
     const lnr_node *node = expansion->node;
-    const lnr_op *layer = layer_of(node);
-    lnr_attribute attributes[MOST_ATTRIBUTES + 1] = {0};
-    for (int i = 0, count = 0; i < node->attribute_count && count < MOST_ATTRIBUTES; i++) {
-        if (lnr_op_parameter(layer, node->attributes[i].name)) {
-            attributes[count++] = node->attributes[i];
-        }
-    }
-    lnr_value *y = lnr_expand(
-        expansion, layer->name,
-        LNR_INPUTS(lnr_node_input(node, 0), lnr_node_input(node, 1), lnr_node_input(node, 2)),
-        attributes);
+    lnr_value *y = lnr_expand_like(
+        expansion, layer_of(node)->name,
+        LNR_INPUTS(lnr_node_input(node, 0), lnr_node_input(node, 1), lnr_node_input(node, 2)));
     y = lnr_expand_sum(expansion, y, lnr_node_input(node, LNR_RESIDUAL_INPUT));
     lnr_expand_give(expansion, 0, activate(expansion, y));
 }

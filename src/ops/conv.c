@@ -97,7 +97,7 @@ static lnr_status *infer_conv_integer(lnr_infer *infer) {
                                       "output channel");
 }
 
-static lnr_status *infer_fused_conv(lnr_infer *infer) {
+lnr_status *lnr_infer_fused_conv(lnr_infer *infer) {
     LNR_TRY(infer_conv(infer));
     return lnr_infer_matches(infer, LNR_RESIDUAL_INPUT, &infer->outputs[0]);
 }
@@ -113,12 +113,14 @@ static lnr_status *infer_separable_conv(lnr_infer *infer) {
     return lnr_infer_matches(infer, LNR_RESIDUAL_INPUT, &infer->outputs[0]);
 }
 
-#define CONV_PARAMETERS LNR_WINDOW_PARAMETERS, LNR_MAYBE("kernel_shape", INTS), LNR_INT("group", 1)
 #define TRANSPOSED_PARAMETERS                                                                      \
-    CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS), LNR_MAYBE("output_shape", INTS)
+    LNR_CONV_PARAMETERS, LNR_MAYBE("output_padding", INTS), LNR_MAYBE("output_shape", INTS)
 
-static const lnr_formal fused_inputs[] = {
-    {"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}, {"residual", LNR_T, LNR_OMISSIBLE}, {0}};
+static const lnr_formal fused_inputs[] = {{"X"},
+                                          {"W", LNR_T, LNR_UNTIED},
+                                          {"B", LNR_T, LNR_OMISSIBLE},
+                                          {"residual", LNR_T, LNR_OMISSIBLE},
+                                          {0}};
 
 const lnr_op lnr_conv_ops[] = {
     {
@@ -127,7 +129,7 @@ const lnr_op lnr_conv_ops[] = {
         .inputs = LNR_FORMALS({"X"}, {"W"}, {"B", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
-        .parameters = LNR_PARAMETERS(CONV_PARAMETERS),
+        .parameters = LNR_PARAMETERS(LNR_CONV_PARAMETERS),
         .upgrade = lnr_window_upgrade,
         .imply_rank = imply_conv_rank,
         .infer = infer_conv,
@@ -150,7 +152,7 @@ const lnr_op lnr_conv_ops[] = {
                               {"w_zero_point", LNR_U, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"y", LNR_V}),
         .types = {LNR_QUANTIZED, LNR_QUANTIZED, LNR_ONLY(LNR_INT32)},
-        .parameters = LNR_PARAMETERS(CONV_PARAMETERS),
+        .parameters = LNR_PARAMETERS(LNR_CONV_PARAMETERS),
         .upgrade = lnr_window_upgrade,
         .imply_rank = imply_conv_rank,
         .infer = infer_conv_integer,
@@ -163,9 +165,9 @@ const lnr_op lnr_conv_ops[] = {
         .types = {LNR_FLOATS},
         // `exact` asks for plain sums of products, in which whole numbers are not rounded.
         .parameters =
-            LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS, LNR_INT("exact", 0)),
+            LNR_PARAMETERS(LNR_CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS, LNR_INT("exact", 0)),
         .imply_rank = imply_conv_rank,
-        .infer = infer_fused_conv,
+        .infer = lnr_infer_fused_conv,
     },
     {
         .name = "lanner.SeparableConv",
@@ -176,7 +178,7 @@ const lnr_op lnr_conv_ops[] = {
                               {"P_bias", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_ONLY(LNR_FLOAT32)},
-        .parameters = LNR_PARAMETERS(CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS,
+        .parameters = LNR_PARAMETERS(LNR_CONV_PARAMETERS, LNR_ACTIVATION_PARAMETERS,
                                      LNR_POINTWISE_PARAMETERS("expansion"),
                                      LNR_POINTWISE_PARAMETERS("projection")),
         .imply_rank = imply_conv_rank,
@@ -190,7 +192,7 @@ const lnr_op lnr_conv_ops[] = {
         .types = {LNR_FLOATS},
         .parameters = LNR_PARAMETERS(TRANSPOSED_PARAMETERS, LNR_ACTIVATION_PARAMETERS),
         .imply_rank = imply_conv_rank,
-        .infer = infer_fused_conv,
+        .infer = lnr_infer_fused_conv,
     },
     {0},
 };

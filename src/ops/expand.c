@@ -54,6 +54,26 @@ lnr_value *lnr_expand(lnr_expansion *expansion, const char *op_name, lnr_value *
     return output;
 }
 
+const lnr_attribute *lnr_shared_attributes(const lnr_node *node, const char *op_name,
+                                           lnr_attribute attributes[LNR_MOST_SHARED + 1]) {
+    const lnr_op *op = lnr_op_find(op_name);
+    int count = 0;
+    for (int i = 0; i < node->attribute_count && count < LNR_MOST_SHARED; i++) {
+        if (lnr_op_parameter(op, node->attributes[i].name)) {
+            attributes[count++] = node->attributes[i];
+        }
+    }
+    attributes[count] = (lnr_attribute){0};
+    return attributes;
+}
+
+lnr_value *lnr_expand_like(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                           size_t input_count) {
+    lnr_attribute attributes[LNR_MOST_SHARED + 1];
+    return lnr_expand(expansion, op_name, inputs, input_count,
+                      lnr_shared_attributes(expansion->node, op_name, attributes));
+}
+
 lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype) {
     if (!value || value->type.dtype == dtype) {
         return value;

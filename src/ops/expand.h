@@ -32,6 +32,16 @@ void lnr_expand_several(lnr_expansion *expansion, const char *op_name, lnr_value
                         size_t input_count, const lnr_attribute *attributes, lnr_value **outputs,
                         int output_count);
 
+// Fills `attributes` with those of the node that another operator has too, ends them, and gives
+// them.
+#define LNR_MOST_SHARED 16
+const lnr_attribute *lnr_shared_attributes(const lnr_node *node, const char *op_name,
+                                           lnr_attribute attributes[LNR_MOST_SHARED + 1]);
+
+// Adds a node with those attributes of the one that is being expanded.
+lnr_value *lnr_expand_like(lnr_expansion *expansion, const char *op_name, lnr_value *const *inputs,
+                           size_t input_count);
+
 // Gives `value` itself if it has the type already.
 lnr_value *lnr_expand_cast(lnr_expansion *expansion, lnr_value *value, lnr_dtype dtype);
 

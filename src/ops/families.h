@@ -8,6 +8,8 @@
 extern const lnr_op lnr_unary_ops[];
 extern const lnr_op lnr_quantize_ops[];
 extern const lnr_op lnr_qlinear_ops[];
+extern const lnr_op lnr_integer_ops[];
+extern const lnr_op lnr_block_ops[];
 extern const lnr_op lnr_packed_ops[];
 extern const lnr_op lnr_cast_ops[];
 extern const lnr_op lnr_binary_ops[];
@@ -45,6 +47,8 @@ extern const lnr_op lnr_contrib_fusion_ops[];
 extern const lnr_op lnr_contrib_norm_ops[];
 extern const lnr_op lnr_contrib_attention_ops[];
 extern const lnr_op lnr_contrib_group_attention_ops[];
+extern const lnr_op lnr_contrib_qlinear_ops[];
+extern const lnr_op lnr_contrib_quantized_ops[];
 extern const lnr_op lnr_lookup_ops[];
 extern const lnr_op lnr_ml_score_ops[];
 extern const lnr_op lnr_ml_forest_ops[];

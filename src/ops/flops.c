@@ -17,7 +17,8 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
     }
     const lnr_view *first = inputs[0];
     if (lnr_node_is(node, "MatMul") || lnr_node_is(node, "lanner.MatMul") ||
-        lnr_node_is(node, "Gemm") || lnr_node_is(node, "MatMulInteger")) {
+        lnr_node_is(node, "Gemm") || lnr_node_is(node, "MatMulInteger") ||
+        lnr_node_is(node, "lanner.IntegerMatMul") || lnr_node_is(node, "lanner.BlockMatMul")) {
         int depth_axis = lnr_node_int(node, "transA") ? 0 : first->rank - 1;
         return 2 * results * (double)first->shape[depth_axis];
     }
@@ -30,7 +31,7 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
     }
     bool transposed = lnr_window_is_transposed(node);
     if (transposed || lnr_node_is(node, "Conv") || lnr_node_is(node, "lanner.Conv") ||
-        lnr_node_is(node, "ConvInteger")) {
+        lnr_node_is(node, "ConvInteger") || lnr_node_is(node, "lanner.IntegerConv")) {
         double taps = (double)lnr_view_span(inputs[1], 1, inputs[1]->rank);
         return 2 * taps * (transposed ? (double)lnr_view_count(first) : results);
     }

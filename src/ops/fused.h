@@ -13,6 +13,9 @@
 //     Y = activation(Conv(X, W, bias) + residual), with Conv's attributes. X, Y and `residual` have
 //     their channels last; W is laid out as for Conv. `residual` has exactly the shape of Y.
 //
+//     Only on the host, the constant weights of these two may be float16 or bfloat16 in a float32
+//     layer.
+//
 // lanner.ConvTranspose (X, W, bias?, residual?) -> Y
 //     The same for ConvTranspose.
 //

@@ -1,5 +1,7 @@
 // Matrix products: MatMul, Gemm, MatMulInteger, and the engine's own fused one.
 
+#include "ops/matmul.h"
+
 #include "ops/families.h"
 #include "ops/fused.h"
 #include "ops/operand.h"
@@ -89,7 +91,7 @@ static lnr_status *infer_gemm(lnr_infer *infer) {
     return lnr_infer_stretches_to(infer, 2, &infer->outputs[0]);
 }
 
-static lnr_status *infer_fused_matmul(lnr_infer *infer) {
+lnr_status *lnr_infer_fused_matmul(lnr_infer *infer) {
     LNR_TRY(check_rank("A", infer->inputs[0], 2));
     LNR_TRY(check_rank("B", infer->inputs[1], 2));
     LNR_TRY(infer_product(infer, false, lnr_node_int(infer->node, "transB") != 0));
@@ -137,13 +139,13 @@ const lnr_op lnr_matmul_ops[] = {
     {
         .name = "lanner.MatMul",
         .since = 1,
-        .inputs = LNR_FORMALS({"A"}, {"B"}, {"bias", LNR_T, LNR_OMISSIBLE},
+        .inputs = LNR_FORMALS({"A"}, {"B", LNR_T, LNR_UNTIED}, {"bias", LNR_T, LNR_OMISSIBLE},
                               {"residual", LNR_T, LNR_OMISSIBLE}),
         .outputs = LNR_FORMALS({"Y"}),
         .types = {LNR_FLOATS},
         .parameters =
             LNR_PARAMETERS(LNR_FLOAT("alpha", 1), LNR_INT("transB", 0), LNR_ACTIVATION_PARAMETERS),
-        .infer = infer_fused_matmul,
+        .infer = lnr_infer_fused_matmul,
     },
     {0},
 };

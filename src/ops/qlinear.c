@@ -1,11 +1,10 @@
 // Layers from quantised operands to a quantised result: QLinearConv and QLinearMatMul. Each expands
 // into exact sums of integers, one multiplication by all three scales, and a rounding.
 
-#include "ops/expand.h"
+#include "ops/conv.h"
 #include "ops/families.h"
-#include "ops/operand.h"
+#include "ops/heads.h"
 #include "ops/steering.h"
-#include "ops/window.h"
 
 enum { A, A_SCALE, A_ZERO_POINT, B, B_SCALE, B_ZERO_POINT, Y_SCALE, Y_ZERO_POINT, BIAS };
 
@@ -60,30 +59,31 @@ static lnr_status *infer_conv(lnr_infer *infer) {
     return lnr_infer_vector(infer, BIAS, channels, "output channel");
 }
 
-static const lnr_parameter conv_parameters[] = {
-    LNR_WINDOW_PARAMETERS, LNR_MAYBE("kernel_shape", INTS), LNR_INT("group", 1), {{0}}};
-
-// DequantizeLinear finds the channels at any rank, and takes the bias as a negative zero point.
-static void expand_conv(lnr_expansion *expansion) {
-    lnr_attribute attributes[LNR_COUNT(conv_parameters)] = {0};
-    for (int i = 0; i < expansion->node->attribute_count; i++) {
-        attributes[i] = expansion->node->attributes[i];
+// Gives one number, or one for each channel, as many axes as it needs to broadcast to the sums.
+static lnr_value *for_channels(lnr_expansion *expansion, lnr_value *numbers) {
+    if (!numbers) {
+        return NULL;
     }
+    lnr_value *kernel = lnr_expand(expansion, "Shape", LNR_INPUTS(input(expansion, B)),
+                                   LNR_WITH(LNR_SET_INT("start", 2)));
+    lnr_value *ones = LNR_EXPAND(expansion, "Expand", LNR_EXPAND_INTS(expansion, 1),
+                                 LNR_EXPAND(expansion, "Shape", kernel));
+    return LNR_EXPAND(expansion, "Reshape", numbers,
+                      lnr_expand_join(expansion, LNR_EXPAND_INTS(expansion, -1), ones, 0));
+}
+
+static void expand_conv(lnr_expansion *expansion) {
     lnr_value *sums =
-        lnr_expand(expansion, "ConvInteger",
-                   LNR_INPUTS(input(expansion, A), input(expansion, B),
-                              input(expansion, A_ZERO_POINT), input(expansion, B_ZERO_POINT)),
-                   attributes);
+        lnr_expand_like(expansion, "ConvInteger",
+                        LNR_INPUTS(input(expansion, A), input(expansion, B),
+                                   input(expansion, A_ZERO_POINT), input(expansion, B_ZERO_POINT)));
+    sums = lnr_expand_sum(expansion, sums, for_channels(expansion, input(expansion, BIAS)));
+    sums = lnr_expand_cast(expansion, sums, LNR_FLOAT32);
     lnr_value *multiplier =
         multiplier_of(expansion, lnr_expand_as_scalar(expansion, input(expansion, A_SCALE)),
                       input(expansion, B_SCALE));
-    lnr_value *bias = input(expansion, BIAS);
-    if (bias) {
-        multiplier =
-            LNR_EXPAND(expansion, "Expand", multiplier, LNR_EXPAND(expansion, "Shape", bias));
-        bias = LNR_EXPAND(expansion, "Neg", bias);
-    }
-    give_rounded(expansion, LNR_EXPAND(expansion, "DequantizeLinear", sums, multiplier, bias));
+    give_rounded(expansion,
+                 LNR_EXPAND(expansion, "Mul", sums, for_channels(expansion, multiplier)));
 }
 
 // QLinearMatMul -----------------------------------------------------------------------------------
@@ -162,7 +162,7 @@ const lnr_op lnr_qlinear_ops[] = {
         .outputs = LNR_FORMALS({"y", LNR_V}),
         .types = {LNR_QUANTIZED, LNR_QUANTIZED, LNR_QUANTIZED, LNR_ONLY(LNR_FLOAT32),
                   LNR_ONLY(LNR_INT32)},
-        .parameters = conv_parameters,
+        .parameters = LNR_PARAMETERS(LNR_CONV_PARAMETERS),
         .upgrade = lnr_window_upgrade,
         .imply_rank = imply_conv_rank,
         .infer = infer_conv,

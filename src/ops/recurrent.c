@@ -95,9 +95,9 @@ lnr_status *lnr_recurrence_of(const lnr_node *node, lnr_recurrence *recurrence) 
     static const struct {
         int gates, functions, states;
     } counts[] = {[LNR_RNN] = {1, 1, 1}, [LNR_GRU] = {3, 2, 1}, [LNR_LSTM] = {4, 3, 2}};
-    lnr_cell_kind cell = lnr_node_is(node, "LSTM")  ? LNR_LSTM
+    lnr_cell_kind cell = lnr_node_is(node, "RNN")   ? LNR_RNN
                          : lnr_node_is(node, "GRU") ? LNR_GRU
-                                                    : LNR_RNN;
+                                                    : LNR_LSTM;
     *recurrence = (lnr_recurrence){
         .cell = cell,
         .gates = counts[cell].gates,
@@ -219,11 +219,6 @@ static lnr_status *upgrade_recurrent(lnr_node *node, int64_t opset) {
     {"X"}, {"W"}, {"R"}, OPTIONAL("B"), {"sequence_lens", LNR_U, LNR_OMISSIBLE},                   \
     OPTIONAL("initial_h")
 
-#define PARAMETERS                                                                                 \
-    LNR_CHOICE("direction", "forward", "reverse", "bidirectional"), LNR_INT("layout", 0),          \
-    LNR_MAYBE("hidden_size", INT), LNR_MAYBE("clip", FLOAT), LNR_MAYBE("activations", STRINGS),    \
-    LNR_MAYBE("activation_alpha", FLOATS), LNR_MAYBE("activation_beta", FLOATS)
-
 #define LAYER(op_name)                                                                             \
     .name = (op_name), .since = 1, .types = {LNR_FLOATS, LNR_ONLY(LNR_INT32)},                     \
     .upgrade = upgrade_recurrent, .imply_rank = imply_recurrent_rank, .infer = infer_recurrent
@@ -234,19 +229,19 @@ const lnr_op lnr_recurrent_ops[] = {
         LAYER("RNN"),
         .inputs = LNR_FORMALS(INPUTS),
         .outputs = LNR_FORMALS(OPTIONAL("Y"), OPTIONAL("Y_h")),
-        .parameters = LNR_PARAMETERS(PARAMETERS),
+        .parameters = LNR_PARAMETERS(LNR_RECURRENT_PARAMETERS),
     },
     {
         LAYER("GRU"),
         .inputs = LNR_FORMALS(INPUTS),
         .outputs = LNR_FORMALS(OPTIONAL("Y"), OPTIONAL("Y_h")),
-        .parameters = LNR_PARAMETERS(PARAMETERS, LNR_INT("linear_before_reset", 0)),
+        .parameters = LNR_PARAMETERS(LNR_RECURRENT_PARAMETERS, LNR_INT("linear_before_reset", 0)),
     },
     {
         LAYER("LSTM"),
         .inputs = LNR_FORMALS(INPUTS, OPTIONAL("initial_c"), OPTIONAL("P")),
         .outputs = LNR_FORMALS(OPTIONAL("Y"), OPTIONAL("Y_h"), OPTIONAL("Y_c")),
-        .parameters = LNR_PARAMETERS(PARAMETERS, LNR_INT("input_forget", 0)),
+        .parameters = LNR_PARAMETERS(LNR_RECURRENT_PARAMETERS, LNR_INT("input_forget", 0)),
     },
     {0},
 };

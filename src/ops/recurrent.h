@@ -17,6 +17,12 @@ enum {
     LNR_RECURRENT_PEEPHOLES,
 };
 
+#define LNR_RECURRENT_PARAMETERS                                                                   \
+    LNR_CHOICE("direction", "forward", "reverse", "bidirectional"), LNR_INT("layout", 0),          \
+        LNR_MAYBE("hidden_size", INT), LNR_MAYBE("clip", FLOAT),                                   \
+        LNR_MAYBE("activations", STRINGS), LNR_MAYBE("activation_alpha", FLOATS),                  \
+        LNR_MAYBE("activation_beta", FLOATS)
+
 // The order of the gates in the weights and biases. The peepholes are for LSTM's first three.
 enum { LNR_GRU_UPDATE, LNR_GRU_RESET, LNR_GRU_CANDIDATE };
 enum { LNR_LSTM_INPUT, LNR_LSTM_OUTPUT, LNR_LSTM_FORGET, LNR_LSTM_CANDIDATE };

@@ -6,6 +6,8 @@
 static const lnr_op *const families[] = {
     lnr_quantize_ops,
     lnr_qlinear_ops,
+    lnr_integer_ops,
+    lnr_block_ops,
     lnr_packed_ops,
     lnr_cast_ops,
     lnr_binary_ops,
@@ -44,6 +46,8 @@ static const lnr_op *const families[] = {
     lnr_contrib_norm_ops,
     lnr_contrib_attention_ops,
     lnr_contrib_group_attention_ops,
+    lnr_contrib_qlinear_ops,
+    lnr_contrib_quantized_ops,
     lnr_lookup_ops,
     lnr_ml_score_ops,
     lnr_ml_forest_ops,

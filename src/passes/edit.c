@@ -109,10 +109,18 @@ static void *allocate(lnr_editor *editor, lnr_value *value, lnr_dtype dtype, int
     return tensor->view.data;
 }
 
-lnr_value *lnr_edit_floats(lnr_editor *editor, int rank, const int64_t *shape, float **elements) {
+lnr_value *lnr_edit_constant(lnr_editor *editor, lnr_dtype dtype, int rank, const int64_t *shape,
+                             void **elements) {
     lnr_value *value = lnr_graph_add_value(editor->graph, "");
-    *elements = allocate(editor, value, LNR_FLOAT32, rank, shape);
+    *elements = allocate(editor, value, dtype, rank, shape);
     return *elements ? value : NULL;
+}
+
+lnr_value *lnr_edit_floats(lnr_editor *editor, int rank, const int64_t *shape, float **elements) {
+    void *data;
+    lnr_value *value = lnr_edit_constant(editor, LNR_FLOAT32, rank, shape, &data);
+    *elements = data;
+    return value;
 }
 
 void lnr_edit_define(lnr_editor *editor, lnr_node *before, lnr_value *value,

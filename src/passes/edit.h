@@ -20,9 +20,12 @@ typedef struct lnr_editor {
 
     bool for_saving;      // The graph will be written out, so its Transposes are not mere views.
     bool no_closed_forms; // Shape arithmetic on free sizes stays as it is written.
+    bool sinks_weights;   // Even so, each subgraph gets its own copy of the matrices that it reads.
 
     const lnr_user_op *user_ops;
     const lnr_taker *taker; // NULL unless the session has a device.
+
+    bool keeps_narrow; // The widening of weights that could be read as they are is not yet folded.
 
     lnr_node **doomed; // Nodes that have lost their last use and are about to be removed.
     size_t doomed_count, doomed_capacity;
@@ -57,7 +60,9 @@ lnr_value *lnr_edit_cast(lnr_editor *editor, lnr_node *before, lnr_value *value,
 // Makes an int64 vector.
 lnr_value *lnr_edit_ints(lnr_editor *editor, const int64_t *items, int64_t count);
 
-// Makes a float32 constant whose elements are for the caller to write, before anything reads them.
+// Each makes a constant whose elements are for the caller to write, before anything reads them.
+lnr_value *lnr_edit_constant(lnr_editor *editor, lnr_dtype dtype, int rank, const int64_t *shape,
+                             void **elements);
 lnr_value *lnr_edit_floats(lnr_editor *editor, int rank, const int64_t *shape, float **elements);
 
 // Whether `lnr_edit_define` may be given this element.

@@ -41,10 +41,11 @@ static bool is_affordable(const lnr_node *node, const lnr_view *output) {
 }
 
 // Whether matrix products will read the weights as they lie, which spares a transposed copy.
-static bool becomes_trans_b(const lnr_value *value) {
+static bool becomes_trans_b(const lnr_editor *editor, const lnr_value *value) {
+    const lnr_dtypes types = LNR_ONLY(LNR_FLOAT32) | (editor->keeps_narrow ? LNR_HALF_FLOATS : 0);
     const lnr_value *weights = lnr_match_transposed_matrices(value);
     if (!weights || lnr_view_bytes(&weights->constant->view) <= LNR_SMALL_TENSOR_BYTES ||
-        weights->type.dtype != LNR_FLOAT32) {
+        !lnr_dtype_in(weights->type.dtype, types)) {
         return false;
     }
     LNR_EACH_USE (use, value) {
@@ -73,7 +74,11 @@ static bool is_worth_evaluating(const lnr_editor *editor, const lnr_node *node) 
             return false;
         }
     }
-    return editor->for_saving ? !repeats_weights(node) : !becomes_trans_b(node->outputs[0]);
+    if (editor->for_saving) {
+        return !repeats_weights(node);
+    }
+    return !becomes_trans_b(editor, node->outputs[0]) &&
+           !(editor->keeps_narrow && lnr_widens_narrow_weights(node));
 }
 
 // Evaluation --------------------------------------------------------------------------------------

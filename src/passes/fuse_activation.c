@@ -12,7 +12,7 @@ void lnr_fuse_activation(lnr_editor *editor, lnr_node *node) {
     const lnr_value *input = lnr_node_input(node, 0);
     lnr_node *norm = lnr_match_inner(input, "lanner.GroupNormalization");
     lnr_node *layer = norm && lnr_has_no_epilogue(norm) ? norm : lnr_match_open_layer(input);
-    if (!lnr_is_float32_node(layer)) {
+    if (!layer || input->type.dtype != LNR_FLOAT32) {
         return;
     }
     lnr_activation activation = lnr_activation_of(node);

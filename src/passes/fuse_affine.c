@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-#include "ops/fused.h"
 #include "ops/infer.h"
+#include "ops/integer.h"
 #include "ops/window.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
@@ -81,6 +81,8 @@ static bool locate_channels(layer *found, int rank) {
     } else if (lnr_node_is(node, "lanner.MatMul")) {
         int64_t rows = lnr_node_int(node, "transB") ? 1 : weights->shape[0].value;
         found->rows = weights->rank == 2 ? rows : 0;
+    } else if (lnr_is_integer_layer(node) || lnr_node_is(node, "lanner.BlockMatMul")) {
+        found->rows = 0;
     } else {
         return lnr_node_is(node, "lanner.GroupNormalization") &&
                lnr_dim_is_int(node->outputs[0]->type.shape[rank - 1]);
@@ -100,7 +102,9 @@ static bool has_all_channels(const layer *found, int index) {
 static bool match_layer(const lnr_value *value, layer *found) {
     lnr_node *node = value->use_count == 1 ? value->producer : NULL;
     int rank = value->type.rank;
-    if (!lnr_is_float32_node(node) || node->outputs[0] != value || rank < 1 ||
+    bool gives_floats = lnr_is_float32_node(node) ||
+                        (lnr_is_integer_layer(node) && value->type.dtype == LNR_FLOAT32);
+    if (!gives_floats || node->outputs[0] != value || rank < 1 ||
         !lnr_node_input(node, WEIGHTS_INPUT)) {
         return false;
     }
@@ -172,7 +176,7 @@ static void scale_weights(lnr_editor *editor, const layer *found, const channel_
 // Each of these returns whether it changed the layer.
 
 static bool multiply_layer(lnr_editor *editor, const layer *found, const channel_numbers *factors) {
-    bool into_alpha = lnr_node_is(found->node, "lanner.MatMul") && factors->step == 0;
+    bool into_alpha = lnr_node_attribute(found->node, "alpha") && factors->step == 0;
     double alpha = into_alpha ? lnr_node_float(found->node, "alpha") * number_at(factors, 0) : 0;
     if (lnr_is_normal_float(alpha)) {
         lnr_node_set_float(found->node, "alpha", (float)alpha);

@@ -14,7 +14,8 @@
 // The weights of a plain convolution of float32 pictures, if they are constant and not empty.
 static const lnr_view *weights_of(const lnr_node *node) {
     if (!lnr_node_is(node, "lanner.Conv") || !lnr_is_float32_node(node) ||
-        lnr_node_int(node, "exact") || lnr_node_input(node, 0)->type.rank != 4) {
+        lnr_node_int(node, "exact") || lnr_node_input(node, 1)->type.dtype != LNR_FLOAT32 ||
+        lnr_node_input(node, 0)->type.rank != 4) {
         return NULL;
     }
     const lnr_tensor *weights = lnr_node_input(node, 1)->constant;

@@ -48,7 +48,8 @@ static bool take_known_branch(lnr_editor *editor, lnr_node *node) {
 
 // A file should hold large weights once, however many subgraphs read them.
 static bool sinks(const lnr_editor *editor, const lnr_value *outer) {
-    return outer->constant && (!editor->for_saving || outer->type.data);
+    return outer->constant && (!editor->for_saving || outer->type.data ||
+                               (editor->sinks_weights && outer->type.rank >= 2));
 }
 
 // The outer graph may let go of elements that it owns, so those are moved, or else copied. A trial

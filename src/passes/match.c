@@ -5,8 +5,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/fused.h"
-#include "ops/infer.h"
+#include "ops/integer.h"
+#include "ops/operand.h"
 
 lnr_node *lnr_match_producer(const lnr_value *value, const char *op_name) {
     return value && lnr_node_is(value->producer, op_name) ? value->producer : NULL;
@@ -43,8 +43,20 @@ bool lnr_is_fused_conv(const lnr_node *node) {
 
 lnr_node *lnr_match_open_layer(const lnr_value *value) {
     lnr_node *node = value && value->use_count == 1 ? value->producer : NULL;
-    bool is_layer = lnr_is_fused_conv(node) || lnr_node_is(node, "lanner.MatMul");
-    return is_layer && !has_activation(node) ? node : NULL;
+    bool is_layer = lnr_is_fused_conv(node) || lnr_node_is(node, "lanner.MatMul") ||
+                    lnr_node_is(node, "lanner.BlockMatMul") || lnr_is_integer_layer(node);
+    return is_layer && value->type.dtype == LNR_FLOAT32 && !has_activation(node) ? node : NULL;
+}
+
+lnr_node *lnr_match_constant_codes(const lnr_value *value) {
+    lnr_node *node = lnr_match_producer(value, "DequantizeLinear");
+    for (int i = 0; node && i < node->input_count; i++) {
+        if (lnr_node_input(node, i) && !lnr_node_input(node, i)->constant) {
+            return NULL;
+        }
+    }
+    const lnr_dtypes codes = LNR_QUANTIZED | LNR_ONLY(LNR_INT4) | LNR_ONLY(LNR_UINT4);
+    return node && lnr_dtype_in(lnr_node_input(node, 0)->type.dtype, codes) ? node : NULL;
 }
 
 bool lnr_has_no_epilogue(const lnr_node *node) {

@@ -22,12 +22,15 @@ bool lnr_is_float32_node(const lnr_node *node);
 // Whether it is a lanner.Conv or a lanner.ConvTranspose.
 bool lnr_is_fused_conv(const lnr_node *node);
 
-// Matches a value with one use that comes from one of those, or a lanner.MatMul, with no
-// activation.
+// Matches a value with one use that comes from one of those, or another of the engine's layers that
+// gives floats, with no activation.
 lnr_node *lnr_match_open_layer(const lnr_value *value);
 
 // Whether the node has neither a residual nor an activation, as is true of every standard layer.
 bool lnr_has_no_epilogue(const lnr_node *node);
+
+// Matches a DequantizeLinear whose inputs are all constant, with codes of 4 or 8 bits.
+lnr_node *lnr_match_constant_codes(const lnr_value *value);
 
 // The elements of a float32 constant.
 static inline const lnr_loose_float *lnr_floats_of(const lnr_value *value) {

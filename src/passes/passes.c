@@ -19,10 +19,12 @@ static const pass passes[] = {
     {"merge_transposes", LNR_OPTIMIZE_BASIC, lnr_merge_transposes},
     {"merge_reshapes", LNR_OPTIMIZE_BASIC, lnr_merge_reshapes},
 
-    // The tuned kernels, and the fusions below, are for float32. The fusions must also see that
+    // Sums, and the fusions below, are in float32. The fusions must also see that
     // two readers of a float16 value, each of which gets a Cast, still read one value.
     {"widen_halves", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_widen_halves},
     {"merge_duplicates", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_merge_duplicates},
+    {"lower_conversion", LNR_OPTIMIZE_ALL, lnr_lower_conversion},
+    {"widen_integer_product", LNR_OPTIMIZE_ALL, lnr_widen_integer_product},
     {"lower_integer_product", LNR_OPTIMIZE_ALL, lnr_lower_integer_product},
 
     {"pick_before_transpose", LNR_OPTIMIZE_ALL, lnr_pick_before_transpose},
@@ -45,14 +47,24 @@ static const pass passes[] = {
     {"fuse_pad", LNR_OPTIMIZE_ALL, lnr_fuse_pad},
 
     {"lower_matmul", LNR_OPTIMIZE_ALL, lnr_lower_matmul},
+    {"sink_dequantize", LNR_OPTIMIZE_ALL, lnr_sink_dequantize},
 
     // In the order in which a fused node applies them. A Gemm's bias lies inside its Reshapes.
+    {"fuse_rescaling", LNR_OPTIMIZE_ALL, lnr_fuse_rescaling},
     {"fuse_affine", LNR_OPTIMIZE_ALL, lnr_fuse_affine},
     {"unflatten", LNR_OPTIMIZE_ALL, lnr_unflatten},
     {"merge_reshapes", LNR_OPTIMIZE_ALL, lnr_merge_reshapes},
     {"fuse_affine", LNR_OPTIMIZE_ALL, lnr_fuse_affine},
     {"fuse_residual", LNR_OPTIMIZE_ALL, lnr_fuse_residual},
     {"fuse_activation", LNR_OPTIMIZE_ALL, lnr_fuse_activation},
+
+    // Layers have all that follows them by now, and pass it on to their narrow forms.
+    {"lower_quantized_layer", LNR_OPTIMIZE_ALL, lnr_lower_quantized_layer},
+    {"fuse_quantize", LNR_OPTIMIZE_ALL, lnr_fuse_quantize},
+    {"lower_block_product", LNR_OPTIMIZE_ALL, lnr_lower_block_product},
+    {"pack_table", LNR_OPTIMIZE_ALL, lnr_pack_table},
+    {"keep_narrow", LNR_OPTIMIZE_ALL, lnr_keep_narrow},
+    {"fold_weights", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_fold_weights},
 
     {"extend_concats", LNR_OPTIMIZE_ALL, .on_whole_graph = lnr_extend_concats},
 
@@ -135,6 +147,7 @@ static const pass *pass_at(const lnr_editor *editor, size_t index) {
 }
 
 static lnr_status *run_all(lnr_editor editor) {
+    editor.keeps_narrow = editor.level == LNR_OPTIMIZE_ALL && !editor.taker && !editor.for_saving;
     LNR_TRY(lnr_user_ops_bind(editor.user_ops, editor.graph));
     LNR_TRY(editor.depth ? NULL : lnr_check_support(editor.graph));
     lnr_import(&editor, editor.level >= LNR_OPTIMIZE_BASIC ? simplify : NULL);
@@ -179,9 +192,10 @@ lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
     return taker ? place_all(editor) : NULL;
 }
 
-lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, lnr_evaluator *evaluate) {
+lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, bool sinks_weights,
+                                lnr_evaluator *evaluate) {
     return run_all((lnr_editor){graph, evaluate, .level = LNR_OPTIMIZE_BASIC, .for_saving = true,
-                                .no_closed_forms = !closed_forms});
+                                .no_closed_forms = !closed_forms, .sinks_weights = sinks_weights});
 }
 
 lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate) {
@@ -192,5 +206,5 @@ lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate) {
 lnr_status *lnr_passes_run_within(const lnr_editor *outer, lnr_graph *subgraph, bool on_trial) {
     return run_all((lnr_editor){subgraph, outer->evaluate, NULL, outer->level, outer->lower,
                                 outer->depth + 1, on_trial, outer->for_saving, outer->for_saving,
-                                .taker = outer->taker});
+                                outer->sinks_weights, .taker = outer->taker});
 }

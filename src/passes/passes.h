@@ -37,9 +37,10 @@ LNR_MUST_USE lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level
                                         lnr_evaluator *evaluate);
 
 // Like that, but for a graph that is to be saved: it expands no operator and fuses none into the
-// engine's own. With `closed_forms` it makes lanner.Dims nodes.
+// engine's own. With `closed_forms` it makes lanner.Dims nodes, and with `sinks_weights` it
+// gives each subgraph its own copy of the weights that it reads.
 LNR_MUST_USE lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms,
-                                             lnr_evaluator *evaluate);
+                                             bool sinks_weights, lnr_evaluator *evaluate);
 
 // For a graph that is to be saved too, but with no rewrites after importing.
 LNR_MUST_USE lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate);

@@ -121,10 +121,13 @@ bool lnr_match_polynomial_node(const lnr_node *node, lnr_polynomial *polynomial)
     return is_arithmetic(node) && expand_node(node, 0, polynomial, &polynomial->coefficients);
 }
 
-bool lnr_coefficients_match(const lnr_coefficients *found, const lnr_coefficients *expected) {
+bool lnr_coefficients_match(const lnr_coefficients *found, const lnr_coefficients *expected,
+                            bool were_halves) {
+    const double precision = were_halves ? 0x1p-10 : 1e-5;
     for (int i = 0; i < TERMS; i++) {
         for (int j = 0; j < TERMS; j++) {
-            if (!(fabs(found->of[i][j] - expected->of[i][j]) <= 1e-5 * fabs(expected->of[i][j]))) {
+            if (!(fabs(found->of[i][j] - expected->of[i][j]) <=
+                  precision * fabs(expected->of[i][j]))) {
                 return false;
             }
         }

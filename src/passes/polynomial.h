@@ -25,7 +25,9 @@ bool lnr_match_polynomial(lnr_value *value, lnr_polynomial *polynomial);
 // The same for the output of a node, however many uses that has.
 bool lnr_match_polynomial_node(const lnr_node *node, lnr_polynomial *polynomial);
 
-// Whether the two agree to the digits with which people write constants. Zeros must be exact.
-bool lnr_coefficients_match(const lnr_coefficients *found, const lnr_coefficients *expected);
+// Whether the two agree to the digits with which people write constants, or to those that float16
+// keeps of them. Zeros must be exact.
+bool lnr_coefficients_match(const lnr_coefficients *found, const lnr_coefficients *expected,
+                            bool were_halves);
 
 #endif

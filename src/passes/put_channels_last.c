@@ -23,7 +23,9 @@ static const char *channels_last_name(const lnr_node *node) {
 
 void lnr_put_channels_last(lnr_editor *editor, lnr_node *node) {
     const char *op_name = channels_last_name(node);
-    if (!op_name || !lnr_is_float32_node(node) || lnr_uses_outputs_from(node, 1)) {
+    bool pools_codes =
+        lnr_node_is(node, "MaxPool") && lnr_dtype_size(node->outputs[0]->type.dtype) == 1;
+    if (!op_name || !(lnr_is_float32_node(node) || pools_codes) || lnr_uses_outputs_from(node, 1)) {
         return;
     }
     int rank = node->outputs[0]->type.rank;

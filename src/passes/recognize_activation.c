@@ -43,7 +43,7 @@ static bool match_gated(const lnr_node *node, gated *found) {
     *offset = *slope = 0;
 
     lnr_polynomial inside = {found->x};
-    if (!lnr_coefficients_match(&outside.coefficients, &(lnr_coefficients){0}) ||
+    if (!lnr_coefficients_match(&outside.coefficients, &(lnr_coefficients){0}, false) ||
         gate->use_count != 1 || !found->gate || !(found->gate->op->flags & LNR_ELEMENTWISE) ||
         !lnr_match_polynomial(lnr_node_input(found->gate, 0), &inside) || inside.y) {
         return false;
@@ -53,9 +53,10 @@ static bool match_gated(const lnr_node *node, gated *found) {
 }
 
 static bool has_form(const gated *found, double offset, double slope, lnr_coefficients inside) {
+    const bool were_halves = found->gate->was_float16;
     return lnr_coefficients_match(&(lnr_coefficients){{{found->offset, found->slope}}},
-                                  &(lnr_coefficients){{{offset, slope}}}) &&
-           lnr_coefficients_match(&found->inside, &inside);
+                                  &(lnr_coefficients){{{offset, slope}}}, were_halves) &&
+           lnr_coefficients_match(&found->inside, &inside, were_halves);
 }
 
 static bool is_gelu(const gated *found) {

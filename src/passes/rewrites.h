@@ -36,7 +36,21 @@ lnr_rewrite lnr_merge_transposes;
 lnr_rewrite lnr_merge_reshapes;
 
 lnr_pass lnr_widen_halves;
+lnr_rewrite lnr_lower_conversion;
+lnr_rewrite lnr_widen_integer_product;
 lnr_rewrite lnr_lower_integer_product;
+lnr_rewrite lnr_sink_dequantize;
+lnr_rewrite lnr_fuse_rescaling;
+lnr_rewrite lnr_lower_quantized_layer;
+lnr_rewrite lnr_fuse_quantize;
+lnr_rewrite lnr_lower_block_product;
+lnr_rewrite lnr_pack_table;
+
+// These three are in keep_narrow.c. The first is for a node with constant inputs, which the last
+// folds if the second has found no use for it.
+bool lnr_widens_narrow_weights(const lnr_node *node);
+lnr_rewrite lnr_keep_narrow;
+lnr_pass lnr_fold_weights;
 
 lnr_rewrite lnr_pick_before_transpose;
 lnr_rewrite lnr_recognize_norm;

@@ -122,7 +122,7 @@ static bool follows_convolution(const lnr_value *value) {
         const lnr_value *first = lnr_node_input(node, 0), *second = lnr_node_input(node, 1);
         node = (second && is_vector(&first->type) ? second : first)->producer;
     }
-    return lnr_is_fused_conv(node);
+    return lnr_is_fused_conv(node) || lnr_node_is(node, "lanner.IntegerConv");
 }
 
 // Weighs the Transposes that would go against those that would come.

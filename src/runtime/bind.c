@@ -111,12 +111,15 @@ static lnr_status *check_pointees(const lnr_view *view, const lnr_dtype *dtypes,
 
 static lnr_status *bind_view(lnr_context *context, int index, const lnr_view *given) {
     const lnr_port *port = &context->program->graph->inputs[index];
-    lnr_view *view = &context->cells[context->program->input_slots[index]].view;
-    if (view->dtype != port->dtype || given->dtype != port->dtype ||
+    lnr_cell *cell = &context->cells[context->program->input_slots[index]];
+    lnr_view *view = &cell->view;
+    if (cell->carry || view->dtype != port->dtype || given->dtype != port->dtype ||
         !lnr_view_same_shape(view, given)) {
         LNR_TRY(check(port, given));
         *view = *given;
-        lnr_view_make_dense(view);
+        if (!cell->carry) {
+            lnr_view_make_dense(view);
+        }
         context->resized = 0;
     }
     view->data = given->data;

@@ -30,6 +30,8 @@ typedef struct lnr_cell {
     const lnr_binding *claimer; // and the output that takes that tensor, if any.
     int next_spent;             // After this one in its last reader's list.
 
+    struct lnr_carry *carry; // For the input and the result of a cache that grows in place.
+
     void *buffer; // An early value's elements, or the last elements of a watched one.
     int64_t buffer_size;
 } lnr_cell;

@@ -37,7 +37,9 @@ static lnr_status *call_kernel(const lnr_context *context, const lnr_step *step,
 
 static lnr_status *locate_result(lnr_cell *cell) {
     const lnr_binding *claimer = cell->claimer;
-    if (claimer && claimer->tensor) {
+    if (cell->carry) {
+        cell->device = NULL; // Resizing has put it in its store.
+    } else if (claimer && claimer->tensor) {
         LNR_TRY(lnr_check_given(claimer, &cell->view));
         lnr_cell_point_at(cell, claimer->tensor);
     } else {

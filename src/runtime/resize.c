@@ -4,6 +4,7 @@
 #include "backends/reference/reference.h"
 #include "ops/infer.h"
 #include "runtime/offload.h"
+#include "runtime/state.h"
 
 // What a plug-in's kernels are promised, so that they can load whole vectors.
 enum { OPERAND_ALIGNMENT = 16 };
@@ -111,6 +112,8 @@ static lnr_status *shape_step(lnr_context *context, const lnr_step *step, lnr_st
         }
     }
     LNR_TRY(infer_shapes(context, step));
+    lnr_cell *first = &context->cells[step->outputs[0]];
+    LNR_TRY(first->carry ? lnr_carry_place(first->carry, &first->view) : NULL);
     return step->early ? compute_early(context, step, &stage->call) : NULL;
 }
 

@@ -19,8 +19,8 @@ static lnr_status *claim(lnr_context *context, const lnr_binding *output, reques
     const lnr_device *device =
         output->tensor ? output->tensor->device : lnr_device_or_host(output->device);
     bool reaches = !device || (slot->may_stay_on_device && device == context->queue.device);
-    if (slot->kind == LNR_SLOT_RESULT && !wanted->cell->claimer && reaches &&
-        !(output->tensor && lnr_slot_is_made(slot))) {
+    if (slot->kind == LNR_SLOT_RESULT && !wanted->cell->claimer && !wanted->cell->carry &&
+        reaches && !(output->tensor && lnr_slot_is_made(slot))) {
         wanted->cell->claimer = output;
     }
     return NULL;
@@ -32,6 +32,16 @@ lnr_status *lnr_cell_take(lnr_cell *cell, lnr_tensor **tensor) {
     return *tensor ? NULL : lnr_tensor_create_copy(&cell->view, tensor);
 }
 
+// A cache in its store has gaps, and a device takes only dense tensors.
+static lnr_status *copy_out(const lnr_tensor *to, const lnr_cell *cell) {
+    lnr_tensor source = {cell->view, .device = cell->device, .buffer = cell->memory.buffer},
+               *dense = NULL;
+    LNR_TRY(to->device && cell->carry ? lnr_tensor_create_copy(&cell->view, &dense) : NULL);
+    lnr_status *status = lnr_tensor_transfer(to, dense ? dense : &source);
+    lnr_tensor_free(dense);
+    return status;
+}
+
 static lnr_status *fulfil(const lnr_binding *output, request *wanted) {
     lnr_cell *cell = wanted->cell;
     if (cell->claimer == output) {
@@ -41,8 +51,7 @@ static lnr_status *fulfil(const lnr_binding *output, request *wanted) {
         LNR_TRY(output->tensor
                     ? lnr_check_given(output, &cell->view)
                     : lnr_tensor_create_like_on(output->device, &cell->view, &wanted->made));
-        lnr_tensor source = {cell->view, .device = cell->device, .buffer = cell->memory.buffer};
-        LNR_TRY(lnr_tensor_transfer(output->tensor ? output->tensor : wanted->made, &source));
+        LNR_TRY(copy_out(output->tensor ? output->tensor : wanted->made, cell));
     }
     return lnr_tensor_own_pointees(output->tensor ? output->tensor : wanted->made);
 }

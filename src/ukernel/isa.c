@@ -6,25 +6,24 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "ukernel/integer.h"
+#include "ukernel/narrow.h"
 
 extern const lnr_ukernels lnr_ukernels_avx512, lnr_ukernels_avx2, lnr_ukernels_neon,
     lnr_ukernels_portable;
-extern const lnr_integer_ukernels lnr_integers_avx512vnni, lnr_integers_avx512,
-    lnr_integers_avxvnni, lnr_integers_avx2, lnr_integers_neondot, lnr_integers_neon,
-    lnr_integers_portable;
+extern const lnr_narrow_ukernels lnr_narrow_avx512vnni, lnr_narrow_avx512, lnr_narrow_avxvnni,
+    lnr_narrow_avx2, lnr_narrow_neondot, lnr_narrow_neon, lnr_narrow_portable;
 
 static const lnr_isa sets[] = {
 #if defined(__x86_64__)
-    {"avx512vnni", &lnr_ukernels_avx512, &lnr_integers_avx512vnni, lnr_cpu_has_avx512_vnni},
-    {"avx512", &lnr_ukernels_avx512, &lnr_integers_avx512, lnr_cpu_has_avx512},
-    {"avxvnni", &lnr_ukernels_avx2, &lnr_integers_avxvnni, lnr_cpu_has_avx_vnni},
-    {"avx2", &lnr_ukernels_avx2, &lnr_integers_avx2, lnr_cpu_has_avx2},
+    {"avx512vnni", &lnr_ukernels_avx512, &lnr_narrow_avx512vnni, lnr_cpu_has_avx512_vnni},
+    {"avx512", &lnr_ukernels_avx512, &lnr_narrow_avx512, lnr_cpu_has_avx512},
+    {"avxvnni", &lnr_ukernels_avx2, &lnr_narrow_avxvnni, lnr_cpu_has_avx_vnni},
+    {"avx2", &lnr_ukernels_avx2, &lnr_narrow_avx2, lnr_cpu_has_avx2},
 #elif defined(__aarch64__)
-    {"neondot", &lnr_ukernels_neon, &lnr_integers_neondot, lnr_cpu_has_neon_dot},
-    {"neon", &lnr_ukernels_neon, &lnr_integers_neon},
+    {"neondot", &lnr_ukernels_neon, &lnr_narrow_neondot, lnr_cpu_has_neon_dot},
+    {"neon", &lnr_ukernels_neon, &lnr_narrow_neon},
 #endif
-    {"portable", &lnr_ukernels_portable, &lnr_integers_portable},
+    {"portable", &lnr_ukernels_portable, &lnr_narrow_portable},
 };
 
 const lnr_isa *lnr_isa_available(int index) {

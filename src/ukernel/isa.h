@@ -9,7 +9,7 @@
 typedef struct lnr_isa {
     const char *name;
     const struct lnr_ukernels *floats;
-    const struct lnr_integer_ukernels *integers;
+    const struct lnr_narrow_ukernels *narrow;
     bool (*is_present)(void); // NULL if every CPU that runs this build has it.
 } lnr_isa;
 

@@ -1,5 +1,7 @@
 """Holds one node, of any domain, to ONNX Runtime or to the onnx package's evaluator."""
 
+import itertools
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -31,6 +33,10 @@ class Node:
         self.opsets = [helper.make_opsetid("", opset)]
         self.opsets += [helper.make_opsetid(domain, 1)] if domain else []
 
+    def set(self, **attributes):
+        """Add attributes, also with names that the constructor takes for itself."""
+        self.node.attribute.extend(itertools.starmap(helper.make_attribute, attributes.items()))
+
     def model(self, declared="fixed"):
         """Give a model and its feeds. If `declared` is "constant", only the first input is fed."""
         items = list(self.feeds.items())
@@ -54,11 +60,11 @@ class Node:
         steps = support.steps(support.session(model), feeds)
         return [step for step in steps if step["kernel"] != "view"]
 
-    def by_onnx_runtime(self):
+    def by_onnx_runtime(self, declared="fixed"):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        model, feeds = self.model()
+        model, feeds = self.model(declared)
         if model.graph.output[-1].name == "y3":  # It cannot infer the type of attention's scores.
             model.graph.output[-1].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
         source = model.SerializeToString()

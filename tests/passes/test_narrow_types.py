@@ -1,10 +1,14 @@
-"""Half-precision and quantised layers reach the tuned float32 kernels."""
+"""Half-precision and integer layers reach the tuned kernels."""
+
+import re
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+import lanner
 from tests import support
+from tests.ops.layers import TOLERANCES
 from tests.ops.tensors import model_of, sample
 
 HALVES = [np.float16, ml_dtypes.bfloat16]
@@ -23,7 +27,7 @@ def run(body, feeds, outputs=("y",), **constants):
 def test_a_chain_is_rounded_once(dtype):
     x, w = sample((5, 40)).astype(dtype), sample((40, 7)).astype(dtype)
     (y,), _, left = run("p = MatMul(x, w) q = Relu(p) y = Add(q, q)", {"x": x}, w=w)
-    assert left == ["Cast", "lanner.MatMul", "Add", "Cast"]
+    assert left == ["Cast", "lanner.MatMul", "lanner.Chain"]
     exact = 2 * np.maximum(x.astype(np.float64) @ w.astype(np.float64), 0)
     support.assert_close(y, exact.astype(dtype), 1e-3)
 
@@ -52,6 +56,59 @@ def test_several_outputs_of_several_types():
         support.assert_close(value, wanted, 0)
 
 
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize(
+    ("body", "x_shape", "w_shape"),
+    [
+        ("y = MatMul(x, w)", (300,), (300, 131)),
+        ("y = Gemm<transB=1>(x, w)", (300,), (131, 300)),
+        ("t = Transpose(w) e = Gather(w, i) s = Add(x, e) y = MatMul(s, t)", (300,), (131, 300)),
+        ("y = Conv<strides=[2, 2]>(x, w)", (61, 3, 3), (70, 61, 3, 3)),
+    ],
+)
+def test_large_weights_stay_narrow(body, x_shape, w_shape, rows, dtype):
+    feeds, w = {"x": sample((rows, *x_shape)).astype(dtype)}, sample(w_shape).astype(dtype)
+    model = model_of(body, feeds, opset=22, w=w, i=np.int64([3]))
+    wide = {"x": feeds["x"].astype("f4")}
+    exact = model_of(body, wide, w=w.astype("f4"), i=np.int64([3]))
+    (expected,) = support.session(exact).run(None, wide)
+    for session in support.on_each_set(model, threads=2):
+        support.assert_close(session.run(None, feeds)[0], expected.astype(dtype), TOLERANCES[dtype])
+    optimized = lanner.Graph.load(model.SerializeToString()).to_text(optimized=True)
+    assert re.search(rf"float16\[{', ?'.join(map(str, w_shape))}\]", optimized)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize(
+    "body", ["y = Softmax(x)", "y = LayerNormalization(x, g, g)", "y = RMSNormalization(x, g)"]
+)
+def test_norms_and_softmax_take_halves_directly(body, dtype):
+    feeds, g = {"x": sample((5, 37)).astype(dtype)}, sample((37,)).astype(dtype)
+    model = model_of(body, feeds, opset=23, g=g)
+    (step,) = support.steps(support.session(model), feeds)
+    assert step["kernel"] != "reference"
+    wide = {"x": feeds["x"].astype("f4")}
+    (exact,) = support.session(model_of(body, wide, opset=23, g=g.astype("f4"))).run(None, wide)
+    support.assert_close(
+        support.session(model).run(None, feeds)[0], exact.astype(dtype), TOLERANCES[dtype]
+    )
+
+
+def test_what_exporters_spell_out_is_found_in_halves():
+    q, constants = sample((1, 2, 5, 8)).astype("f2"), np.float16([2**0.5, 1, 0.5, 0])
+    body = """k = Transpose<perm=[0, 1, 3, 2]>(q) s = MatMul(q, k) p = Softmax(s) n = IsNaN(p)
+        w = Where(n, zero, p) x = MatMul(w, q)
+        d = Div(x, root) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, half)"""
+    named = dict(zip(("root", "one", "half", "zero"), constants, strict=True))
+    (y,), (expected,), left = run(body, {"q": q}, **named)
+    assert "lanner.Attention" in left
+    assert "Gelu" in lanner.Graph.load(
+        model_of(body, {"q": q}, **named).SerializeToString()
+    ).to_text(optimized=True)
+    support.assert_close(y, expected, 4e-3)
+
+
 def codes(shape, low, high, dtype=np.uint8):
     return np.random.default_rng(0).integers(low, high, shape, dtype, endpoint=True)
 
@@ -73,14 +130,7 @@ def test_sums_past_the_precision_of_floats_are_exact(call, a_shape, b_shape, zer
     weights = {"b": codes(b_shape, 90, 127, np.int8), "q": codes(zero_shape, -128, -120, np.int8)}
     feeds, weights = (feeds, weights) if constant else (feeds | weights, {})
     (y,), (expected,), left = run(f"y = {call}(a, b, p, q)", feeds, **weights)
-    assert not any("Integer" in name for name in left)
-    support.assert_close(y, expected)
-
-
-def test_small_weights_need_one_product():
-    b = codes((1100, 5), -20, 20, np.int8)
-    (y,), (expected,), left = run("y = MatMulInteger(a, b)", {"a": codes((3, 1100), 0, 255)}, b=b)
-    assert left == ["Cast", "lanner.MatMul", "Cast"]
+    assert any(name.startswith("lanner.Integer") for name in left)
     support.assert_close(y, expected)
 
 

@@ -1,5 +1,5 @@
 # Gives the micro-kernels' tests more sets, for any x86-64 CPU: AVX-512's source over SIMDe, with
-# and without VNNI, and AVX-VNNI's with its two instructions spelled out.
+# and without VNNI, and AVX-VNNI's with its dot product spelled out.
 
 if(NOT LANNER_FOR_X86_64)
     return()
@@ -26,9 +26,9 @@ function(lanner_emulate folder name vector header)
 endfunction()
 
 lanner_emulate(kernels avx512 avx512 emulated.h)
-lanner_emulate(integer avx512 avx512 emulated.h)
-lanner_emulate(integer avx512vnni avx512 emulated.h -DLNR_HAS_DOT)
-lanner_emulate(integer avxvnni avx2 emulated_avxvnni.h -DLNR_HAS_DOT -mavx2 -mfma -mf16c)
+lanner_emulate(narrow avx512 avx512 emulated.h)
+lanner_emulate(narrow avx512vnni avx512 emulated.h -DLNR_HAS_DOT)
+lanner_emulate(narrow avxvnni avx2 emulated_avxvnni.h -DLNR_HAS_DOT -mavx2 -mfma -mf16c)
 
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 list(FILTER programs INCLUDE REGEX "^ukernel_")

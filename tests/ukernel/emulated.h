@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/dtype.h"
+
 #define EMULATION static __attribute__((noinline, unused))
 
 typedef simde__mmask16 __mmask16;
@@ -84,6 +86,54 @@ EMULATION __m128i emulated_narrow_to_bytes(__m512i value) {
     return _mm_loadu_si128((const void *)bytes);
 }
 
+EMULATION __m128i emulated_masked_load_bytes(__mmask16 mask, const void *from) {
+    uint8_t bytes[16] = {0};
+    memcpy(bytes, from, (size_t)__builtin_popcount(mask)); // The kernels' masks start at lane 0.
+    return _mm_loadu_si128((const void *)bytes);
+}
+
+EMULATION void emulated_masked_store_bytes(void *to, __mmask16 mask, __m128i value) {
+    memcpy(to, &value, (size_t)__builtin_popcount(mask));
+}
+
+EMULATION __m512i emulated_widen_words(__m256i value) {
+    uint16_t words[16];
+    int32_t lanes[16];
+    memcpy(words, &value, sizeof words);
+    for (int i = 0; i < 16; i++) {
+        lanes[i] = words[i];
+    }
+    return _mm512_loadu_si512(lanes);
+}
+
+EMULATION __m512 emulated_widen_halves(__m256i value) {
+    uint16_t halves[16];
+    memcpy(halves, &value, sizeof halves);
+    __m512 floats;
+    for (int i = 0; i < 16; i++) {
+        floats[i] = (float)lnr_load_float(LNR_FLOAT16, halves, i);
+    }
+    return floats;
+}
+
+EMULATION __m256i emulated_narrow_to_halves(__m512 value) {
+    uint16_t halves[16];
+    for (int i = 0; i < 16; i++) {
+        lnr_store_float(LNR_FLOAT16, halves, i, value[i]);
+    }
+    return _mm256_loadu_si256((const void *)halves);
+}
+
+#undef _mm_maskz_loadu_epi8
+#undef _mm_mask_storeu_epi8
+#undef _mm512_cvtepu16_epi32
+#undef _mm512_cvtph_ps
+#undef _mm512_cvtps_ph
+#define _mm_maskz_loadu_epi8 emulated_masked_load_bytes
+#define _mm_mask_storeu_epi8 emulated_masked_store_bytes
+#define _mm512_cvtepu16_epi32 emulated_widen_words
+#define _mm512_cvtph_ps emulated_widen_halves
+#define _mm512_cvtps_ph(value, rounding) emulated_narrow_to_halves(value)
 #undef _mm512_madd_epi16
 #undef _mm512_cvtps_epi32
 #undef _mm512_cvtepu8_epi32

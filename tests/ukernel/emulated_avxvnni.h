@@ -1,4 +1,4 @@
-// AVX-VNNI's two instructions on any CPU with AVX2. The compiler is told to include this ahead of
+// AVX-VNNI's dot product on any CPU with AVX2. The compiler is told to include this ahead of
 // each micro-kernel.
 
 #ifndef LNR_TESTS_UKERNEL_EMULATED_AVXVNNI_H
@@ -16,8 +16,6 @@ static __attribute__((noinline, unused)) __m256i emulated_dot(__m256i sums, __m2
 }
 
 #undef _mm256_dpbusd_avx_epi32
-#undef _mm256_dpwssd_avx_epi32
 #define _mm256_dpbusd_avx_epi32 emulated_dot
-#define _mm256_dpwssd_avx_epi32(sums, a, b) _mm256_add_epi32(sums, _mm256_madd_epi16(a, b))
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "base/system.h"
 #include "check.h"
+#include "ir/dtype.h"
 #include "ukernel/isa.h"
 #include "ukernel/ukernel.h"
 
@@ -103,12 +104,12 @@ static inline const lnr_isa *set_at(int index) {
     }
 #ifdef HAS_EMULATED_SETS
     extern const lnr_ukernels lnr_ukernels_emulated_avx512, lnr_ukernels_avx2;
-    extern const struct lnr_integer_ukernels lnr_integers_emulated_avx512,
-        lnr_integers_emulated_avx512vnni, lnr_integers_emulated_avxvnni;
+    extern const struct lnr_narrow_ukernels lnr_narrow_emulated_avx512,
+        lnr_narrow_emulated_avx512vnni, lnr_narrow_emulated_avxvnni;
     static const lnr_isa emulated[] = {
-        {"emulated_avx512", &lnr_ukernels_emulated_avx512, &lnr_integers_emulated_avx512},
-        {"emulated_avx512vnni", &lnr_ukernels_emulated_avx512, &lnr_integers_emulated_avx512vnni},
-        {"emulated_avxvnni", &lnr_ukernels_avx2, &lnr_integers_emulated_avxvnni},
+        {"emulated_avx512", &lnr_ukernels_emulated_avx512, &lnr_narrow_emulated_avx512},
+        {"emulated_avx512vnni", &lnr_ukernels_emulated_avx512, &lnr_narrow_emulated_avx512vnni},
+        {"emulated_avxvnni", &lnr_ukernels_avx2, &lnr_narrow_emulated_avxvnni},
     };
     if (index - count < (lnr_cpu_has_avx2() ? 3 : 2)) {
         return &emulated[index - count];
@@ -151,9 +152,9 @@ static inline bool repeats_floats(int index) {
     return false;
 }
 
-static inline void run_on_each_set(const char *name, void (*test)(void), bool of_integers) {
+static inline void run_on_each_set(const char *name, void (*test)(void), bool is_narrow) {
     for (int i = 0; (isa = set_at(i)); i++) {
-        if (!of_integers && repeats_floats(i)) {
+        if (!is_narrow && repeats_floats(i)) {
             continue;
         }
         set = isa->floats;

@@ -23,9 +23,8 @@ def refusal(monkeypatch, name):
 
 
 @pytest.fixture
-def available(monkeypatch):
-    """The sets that this CPU has, from the best, as a refusal lists them."""
-    return refusal(monkeypatch, "none").rpartition(": ")[2].split(", ")
+def available():
+    return support.instruction_sets()
 
 
 def test_an_unknown_name_is_refused_with_the_choices(monkeypatch):
@@ -42,7 +41,7 @@ def test_a_set_that_the_cpu_lacks_is_refused(monkeypatch, available):
 
 
 def test_the_best_set_is_the_default(monkeypatch, available):
-    monkeypatch.delenv("LANNER_ISA")
+    monkeypatch.delenv("LANNER_ISA", raising=False)
     assert isa_of(support.session(MODEL)) == available[0]
 
 

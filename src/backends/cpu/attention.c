@@ -4,13 +4,15 @@
 //
 // The heads that share a key head go through it together: their queries are the rows of one matrix,
 // position by position. Each thread packs K and V for itself, one key head at a time, unless there
-// are so few rows that reading them where they lie is quicker.
+// are so few rows that reading them where they lie is quicker. A head of 16-bit floats is first
+// widened, in the same way.
 
 #include "backends/attention.h"
 
 #include <math.h>
 
 #include "backends/cpu/pack.h"
+#include "backends/cpu/quantize.h"
 
 enum {
     MOST_ROWS = 48,   // In a block.
@@ -25,7 +27,8 @@ typedef struct plan {
     bool packs_keys, packs_values;
     int64_t score_stride;
     int64_t keys_at, values_at, scores_at, bias_at, sums_at; // In a thread's part of the scratch,
-    int64_t part_size;                                       // which has this many floats.
+    int64_t wide_keys_at, wide_values_at;
+    int64_t part_size; // which has this many floats.
 } plan;
 
 // What a thread has packed last.
@@ -37,6 +40,7 @@ typedef struct packing {
 
 typedef struct job {
     const lnr_ukernels *ukernels;
+    const lnr_narrow_ukernels *narrow;
     const plan *plan;
     lnr_attention attention;
     float *y, *scratch;
@@ -62,18 +66,24 @@ static const int64_t no_offset = 0;
 
 static bool accepts(const lnr_node *node) {
     const lnr_value *mask = lnr_node_input(node, LNR_ATTENTION_MASK);
-    return lnr_node_input(node, LNR_ATTENTION_V)->type.dtype == LNR_FLOAT32 &&
+    return lnr_dtype_in(lnr_node_input(node, LNR_ATTENTION_V)->type.dtype,
+                        LNR_FLOAT32_ONLY | LNR_HALF_FLOATS) &&
            (!mask || mask->type.dtype == LNR_FLOAT32 || mask->type.dtype == LNR_BOOL) &&
            !lnr_node_output(node, 1);
 }
 
+// From one position of a head of K or V to the next, once it is float32.
+static int64_t stride_of(const lnr_view *view) {
+    return view->dtype == LNR_FLOAT32 ? view->strides[2] : view->shape[3];
+}
+
 // The first `count` keys of one head as the columns of a matrix, and its values as the rows of one.
 static lnr_matrices keys_of(const lnr_attention *a, int64_t count) {
-    return (lnr_matrices){{0}, a->depth, count, 1, 1, a->k->strides[2]};
+    return (lnr_matrices){{0}, a->depth, count, 1, 1, stride_of(a->k)};
 }
 
 static lnr_matrices values_of(const lnr_attention *a, int64_t count) {
-    return (lnr_matrices){{0}, count, a->value_depth, 1, a->v->strides[2], 1};
+    return (lnr_matrices){{0}, count, a->value_depth, 1, stride_of(a->v), 1};
 }
 
 static int64_t take(plan *p, int64_t count) {
@@ -114,6 +124,8 @@ static lnr_status *resize(lnr_call *call) {
     lnr_matrices keys = keys_of(&a, a.keys), values = values_of(&a, a.keys);
     p->keys_at = take(p, p->packs_keys ? lnr_panels_of(ukernels, &keys).size : 0);
     p->values_at = take(p, p->packs_values ? lnr_panels_of(ukernels, &values).size : 0);
+    p->wide_keys_at = take(p, a.k->dtype == LNR_FLOAT32 ? 0 : a.keys * a.depth);
+    p->wide_values_at = take(p, a.v->dtype == LNR_FLOAT32 ? 0 : a.keys * a.value_depth);
     p->scores_at = take(p, lnr_min(p->block_rows, p->rows) * p->score_stride);
     p->bias_at = take(p, a.keys);
     p->sums_at = take(p, p->block_rows * a.value_depth);
@@ -196,8 +208,13 @@ static const float *bias_of(const block *b, int64_t row) {
 
 // A block's arithmetic ----------------------------------------------------------------------------
 
-static const float *head_of(const block *b, const lnr_view *view) {
-    return (const float *)view->data + lnr_attention_row(view, b->item, b->key_head, 0);
+static float *head_of(const block *b, int input) {
+    const job *j = b->job;
+    const lnr_view *view = input == LNR_ATTENTION_K ? j->attention.k : j->attention.v;
+    return view->dtype == LNR_FLOAT32
+               ? (float *)view->data + lnr_attention_row(view, b->item, b->key_head, 0)
+               : b->scratch +
+                     (input == LNR_ATTENTION_K ? j->plan->wide_keys_at : j->plan->wide_values_at);
 }
 
 static float *scores_of(const block *b, int64_t row) {
@@ -210,15 +227,28 @@ static int64_t keys_in_use(const block *b) {
     return lnr_attention_keys(a, b->item, a->queries - 1).end;
 }
 
+static void widen(const block *b, const lnr_view *view, float *wide) {
+    const lnr_weight_kind kind = lnr_weight_kind_of(view->dtype);
+    const int64_t keys = kind ? keys_in_use(b) : 0, depth = view->shape[3];
+    const int64_t together = view->strides[2] == depth ? keys : 1;
+    for (int64_t key = 0; depth > 0 && key < keys; key += together) {
+        const uint16_t *from =
+            (const uint16_t *)view->data + lnr_attention_row(view, b->item, b->key_head, key);
+        b->job->narrow->widen(kind, from, wide + key * depth, together * depth);
+    }
+}
+
 static void pack(const block *b) {
     const job *j = b->job;
+    widen(b, j->attention.k, head_of(b, LNR_ATTENTION_K));
+    widen(b, j->attention.v, head_of(b, LNR_ATTENTION_V));
     if (!j->plan->packs_keys && !j->plan->packs_values) {
         return;
     }
     lnr_matrices keys = keys_of(&j->attention, keys_in_use(b));
     lnr_matrices values = values_of(&j->attention, keys.columns);
-    keys.starts.data = (void *)head_of(b, j->attention.k);
-    values.starts.data = (void *)head_of(b, j->attention.v);
+    keys.starts.data = head_of(b, LNR_ATTENTION_K);
+    values.starts.data = head_of(b, LNR_ATTENTION_V);
     if (j->plan->packs_keys) {
         b->packed->keys = lnr_panels_of(j->ukernels, &keys);
         lnr_pack(j->ukernels, 1, &keys, b->scratch + j->plan->keys_at);
@@ -265,11 +295,11 @@ static void skip_swamped_keys(block *b) {
 
 static void multiply_keys_in_place(const block *b) {
     const lnr_attention *a = &b->job->attention;
-    int64_t stride = a->k->strides[2];
+    int64_t stride = stride_of(a->k);
     for (int64_t row = 0; row < b->rows; row++) {
         b->job->ukernels->dots(
             &(lnr_row_product){b->keys.end - b->keys.begin, a->depth, b->queries[row],
-                               head_of(b, a->k) + b->keys.begin * stride, stride, 0,
+                               head_of(b, LNR_ATTENTION_K) + b->keys.begin * stride, stride, 0,
                                scores_of(b, row) + b->keys.begin, &unchanged});
     }
 }
@@ -345,8 +375,8 @@ static void weigh_keys(block *b) {
 static void multiply_values(const block *b) {
     const job *j = b->job;
     const lnr_attention *a = &j->attention;
-    const float *values = head_of(b, a->v), *weights[MOST_ROWS];
-    int64_t width = j->ukernels->panel_width, stride = a->v->strides[2], panel_stride = width;
+    const float *values = head_of(b, LNR_ATTENTION_V), *weights[MOST_ROWS];
+    int64_t width = j->ukernels->panel_width, stride = stride_of(a->v), panel_stride = width;
     if (j->plan->packs_values) {
         values = b->scratch + j->plan->values_at;
         stride = b->packed->values.width;
@@ -437,8 +467,8 @@ static lnr_status *run(const lnr_call *call) {
     for (int worker = 0; worker < call->threads; worker++) {
         packed[worker].key_head = -1;
     }
-    job j = {lnr_ukernels_of(call),  call->plan,    lnr_attention_of(call),
-             call->outputs[0]->data, call->scratch, packed};
+    job j = {lnr_ukernels_of(call),  lnr_narrow_of(call), call->plan, lnr_attention_of(call),
+             call->outputs[0]->data, call->scratch,       packed};
     LNR_TRY(lnr_attention_check_counts(&j.attention));
     lnr_parallel_for(call->threads, j.attention.batch * j.attention.key_heads * j.plan->blocks,
                      run_block, &j);

@@ -120,7 +120,7 @@ static lnr_status *prepare_chain(lnr_preparation *preparation) {
 }
 
 const lnr_kernel lnr_cpu_chain_kernels[] = {
-    {"lanner.Chain", LNR_HOST_CHAIN_TYPES, lnr_run_formula, .accepts = compiles,
+    {"lanner.Chain", LNR_CHAIN_TYPES, lnr_run_formula, .accepts = compiles,
      .prepare = prepare_chain, .resize = lnr_resize_formula,
      .strides = {LNR_PLAIN_ROWS, LNR_PLAIN_ROWS, LNR_PLAIN_ROWS, LNR_PLAIN_ROWS}, .in_place = true},
     {0},

@@ -12,6 +12,11 @@ extern const lnr_kernel lnr_cpu_separable_kernels[];
 extern const lnr_kernel lnr_cpu_winograd_kernels[];
 extern const lnr_kernel lnr_cpu_conv_kernels[];
 extern const lnr_kernel lnr_cpu_conv_transpose_kernels[];
+extern const lnr_kernel lnr_cpu_byte_depthwise_kernels[];
+extern const lnr_kernel lnr_cpu_byte_product_kernels[];
+extern const lnr_kernel lnr_cpu_byte_pool_kernels[];
+extern const lnr_kernel lnr_cpu_block_product_kernels[];
+extern const lnr_kernel lnr_cpu_block_table_kernels[];
 extern const lnr_kernel lnr_cpu_pool_kernels[];
 extern const lnr_kernel lnr_cpu_recurrent_kernels[];
 extern const lnr_kernel lnr_cpu_elementwise_kernels[];
@@ -43,6 +48,11 @@ static const lnr_kernel *const families[] = {
     lnr_cpu_separable_kernels,
     lnr_cpu_conv_kernels,
     lnr_cpu_conv_transpose_kernels,
+    lnr_cpu_byte_depthwise_kernels,
+    lnr_cpu_byte_product_kernels,
+    lnr_cpu_byte_pool_kernels,
+    lnr_cpu_block_product_kernels,
+    lnr_cpu_block_table_kernels,
     lnr_cpu_pool_kernels,
     lnr_cpu_recurrent_kernels,
     lnr_cpu_elementwise_kernels,
@@ -76,7 +86,7 @@ lnr_status *lnr_cpu_backend_create(lnr_arena *arena, bool uses_winograd,
     const lnr_isa *set = NULL;
     LNR_TRY(lnr_isa_choose(&set));
     cpu->ukernels = set->floats;
-    cpu->integers = set->integers;
+    cpu->narrow = set->narrow;
     cpu->backend = (lnr_backend){"cpu", uses_winograd ? families : families + 1};
     cpu->cache_size = lnr_level2_cache_size();
     *backend = &cpu->backend;

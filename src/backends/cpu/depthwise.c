@@ -12,7 +12,8 @@ typedef struct plan {
 static bool accepts(const lnr_node *node) {
     lnr_view weights;
     return lnr_conv_weights_shape(node, &weights) && lnr_node_input(node, 1)->constant &&
-           weights.shape[1] == 1 && weights.shape[0] == lnr_node_int(node, "group");
+           weights.dtype == LNR_FLOAT32 && weights.shape[1] == 1 &&
+           weights.shape[0] == lnr_node_int(node, "group");
 }
 
 // From [channel][tap] to [tap][channel].

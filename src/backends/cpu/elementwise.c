@@ -2,6 +2,7 @@
 
 #include "backends/cpu/epilogue.h"
 #include "backends/cpu/formula.h"
+#include "ops/integer.h"
 
 // Functions of one element ------------------------------------------------------------------------
 
@@ -80,7 +81,7 @@ static lnr_status *run_binary(const lnr_call *call) {
     return NULL;
 }
 
-// Plain loops -------------------------------------------------------------------------------------
+// Plain loops and conversions ---------------------------------------------------------------------
 
 static bool has_loop(const lnr_node *node) {
     return lnr_loop_find(node) != NULL;
@@ -140,6 +141,8 @@ const lnr_kernel lnr_cpu_elementwise_kernels[] = {
     UNARY("Ceil", CEIL),
     {"Pow", LNR_FLOAT32_ONLY, run_unary, .accepts = is_simple_power, UNARY_FIELDS},
     {NULL, LNR_FLOAT32_ONLY, run_unary, .accepts = is_activation, UNARY_FIELDS},
+    {NULL, LNR_REALS, lnr_run_formula, .name = "convert", .accepts = lnr_node_is_conversion,
+     .prepare = prepare_loop, .resize = lnr_resize_formula, .strides = {LNR_ANY_STRIDES}},
     {NULL, LNR_REALS, lnr_run_formula, .name = "loop", .accepts = has_loop, .prepare = prepare_loop,
      .resize = lnr_resize_formula, .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}},
     {0},
@@ -162,6 +165,13 @@ bool lnr_instruction_of(const lnr_node *node, lnr_instruction *instruction) {
         instruction->form = LNR_BINARY_FORM;
         instruction->binary = *(const lnr_binary_kind *)kernel->detail;
         return node->input_count == 2;
+    }
+    if (lnr_node_is_conversion(node)) {
+        instruction->form = LNR_CONVERSION_FORM;
+        instruction->conversion =
+            (lnr_conversion){lnr_node_input(node, 0)->type.dtype, node->outputs[0]->type.dtype,
+                             lnr_quantization_of(node)};
+        return true;
     }
     instruction->form = LNR_LOOP_FORM;
     instruction->loop = lnr_loop_find(node);

@@ -46,7 +46,7 @@ lnr_formula *lnr_formula_finish(lnr_arena *arena, int input_count,
     *formula = (lnr_formula){.input_count = input_count, .instruction_count = count};
     memcpy(formula->instructions, instructions, size);
     for (const lnr_instruction *each = instructions; each < instructions + count; each++) {
-        bool is_flat = each->form == LNR_UNARY_FORM || each->form == LNR_LOOP_FORM;
+        bool is_flat = each->form != LNR_BINARY_FORM && each->form != LNR_AFFINE_FORM;
         for (int i = 0; i < each->operand_count; i++) {
             unsigned bit = each->operands[i] < input_count ? 1U << each->operands[i] : 0;
             formula->read_inputs |= bit;
@@ -69,6 +69,7 @@ typedef struct stage {
 
 typedef struct tile {
     const lnr_ukernels *ukernels;
+    const lnr_narrow_ukernels *narrow;
     int64_t row, column, rows, columns;
     lnr_rows values[VALUES];
 } tile;
@@ -124,6 +125,9 @@ static void execute(const lnr_instruction *instruction, const tile *t, void *res
     case LNR_AFFINE_FORM:
         t->ukernels->affine(operands, instruction->unary, result, rows, columns);
         break;
+    case LNR_CONVERSION_FORM:
+        lnr_convert(t->narrow, &instruction->conversion, operands[0].data, result, count);
+        break;
     default:
         instruction->loop->loop(result, operands[instruction->loop->swapped].data,
                                 operands[!instruction->loop->swapped].data, operands[2].data,
@@ -170,6 +174,7 @@ static void compute_block(const void *job, const lnr_block *block) {
 
     tile t;
     t.ukernels = lnr_ukernels_of(call);
+    t.narrow = lnr_narrow_of(call);
     for (t.row = 0; t.row < block->rows; t.row += height) {
         t.rows = lnr_min(height, block->rows - t.row);
         for (t.column = 0; t.column < block->columns; t.column += width) {

@@ -5,15 +5,22 @@
 #define LNR_BACKENDS_CPU_FORMULA_H
 
 #include "backends/cpu/loops.h"
-#include "backends/cpu/work.h"
+#include "backends/cpu/quantize.h"
 #include "ops/chain.h"
 
-typedef enum lnr_form { LNR_UNARY_FORM, LNR_BINARY_FORM, LNR_AFFINE_FORM, LNR_LOOP_FORM } lnr_form;
+typedef enum lnr_form {
+    LNR_UNARY_FORM,
+    LNR_BINARY_FORM,
+    LNR_AFFINE_FORM,
+    LNR_CONVERSION_FORM,
+    LNR_LOOP_FORM
+} lnr_form;
 
 typedef struct lnr_instruction {
     lnr_form form;
     lnr_unary unary; // For the affine form, the clip that ends it.
     lnr_binary_kind binary;
+    lnr_conversion conversion;
     const lnr_loop_row *loop;
 
     // Values are numbered as in a chain: the node's inputs, and then each instruction's result.

@@ -22,7 +22,7 @@ bool lnr_conv_has_known_weights(const lnr_node *node) {
 lnr_matrices lnr_conv_matrices(const lnr_view *weights, int64_t groups) {
     int64_t taps = lnr_view_span(weights, 2, weights->rank), columns = weights->shape[0] / groups;
     int64_t filter = weights->shape[1] * taps;
-    lnr_view starts = {weights->data, LNR_FLOAT32, 1, {groups}, {columns * filter}};
+    lnr_view starts = {weights->data, weights->dtype, 1, {groups}, {columns * filter}};
     return (lnr_matrices){starts, weights->shape[1], columns, taps, taps, filter};
 }
 

@@ -1,9 +1,11 @@
 // MatMul. Constant weights are packed once. A B that changes, as in attention, is packed on every
 // run, unless A has so few rows that reading B where it lies is quicker.
 
+#include "backends/cpu/matmul.h"
+
 #include "backends/cpu/move.h"
-#include "backends/cpu/pack.h"
 #include "backends/cpu/product.h"
+#include "backends/cpu/quantize.h"
 
 enum { FEW_ROWS = 4 };
 
@@ -26,7 +28,7 @@ static lnr_view leading_axes(const lnr_view *view, int inner) {
 }
 
 // A vector B is one column.
-static lnr_matrices matrices_of(const lnr_node *node, const lnr_view *b) {
+lnr_matrices lnr_matmul_matrices(const lnr_node *node, const lnr_view *b) {
     if (b->rank == 1) {
         return (lnr_matrices){leading_axes(b, 1), b->shape[0], 1, 1, b->strides[0], 1};
     }
@@ -36,12 +38,20 @@ static lnr_matrices matrices_of(const lnr_node *node, const lnr_view *b) {
                           b->strides[depth_axis], b->strides[column_axis]};
 }
 
+// A decoder's last layer is often its table of embeddings too, which packing would keep twice.
+static bool reads_table_in_place(const lnr_node *node) {
+    const lnr_value *b = lnr_node_input(node, 1);
+    return lnr_weight_kind_of(b->type.dtype) && b->type.rank == 2 && b->use_count > 1 &&
+           lnr_node_int(node, "transB");
+}
+
 static lnr_status *prepare(lnr_preparation *preparation) {
     const lnr_tensor *weights = lnr_node_input(preparation->node, 1)->constant;
-    if (!weights || lnr_view_count(&weights->view) == 0) {
+    if (!weights || lnr_view_count(&weights->view) == 0 ||
+        reads_table_in_place(preparation->node)) {
         return NULL;
     }
-    lnr_matrices b = matrices_of(preparation->node, &weights->view);
+    lnr_matrices b = lnr_matmul_matrices(preparation->node, &weights->view);
     return lnr_pack_weights(preparation, &b);
 }
 
@@ -51,7 +61,13 @@ static void plan_b(lnr_call *call, plan *p, int64_t rows) {
     const lnr_matrices *b = &p->b;
     bool as_it_lies = !call->prepared && rows <= FEW_ROWS;
     p->b_starts = b->starts;
-    if (as_it_lies && b->column_stride == 1 && b->columns % ukernels->lanes == 0) {
+    if (!call->prepared && reads_table_in_place(call->node)) {
+        p->method = IN_PLACE;
+        p->product.b_stride = ukernels->panel_width;
+        p->product.panel_stride = ukernels->panel_width * b->column_stride / 2;
+        p->product.packing = (lnr_packing){lnr_weight_kind_of(b->starts.dtype), .block_size = 1,
+                                           .block_bytes = 2, .column_stride = b->column_stride};
+    } else if (as_it_lies && b->column_stride == 1 && b->columns % ukernels->lanes == 0) {
         p->method = IN_PLACE;
         p->product.b_stride = b->depth_stride;
         p->product.panel_stride = ukernels->panel_width;
@@ -62,31 +78,32 @@ static void plan_b(lnr_call *call, plan *p, int64_t rows) {
         p->method = PACKED;
         p->product.b_stride = panels.width;
         p->product.panel_stride = panels.panel_size;
+        p->product.packing = panels.packing;
         p->packed_at = call->prepared ? 0 : lnr_call_reserve(call, panels.size);
         lnr_view_make_dense(&p->b_starts);
     }
 }
 
 // With one B for all, A's leading axes are just more rows.
-static void plan_batch(plan *p, const lnr_view *a, const lnr_view *output, int inner_rank) {
-    p->product.rows = leading_axes(a, 1);
-    p->a_starts = (lnr_view){0};
-    if (lnr_view_count(&p->b.starts) == 1) {
-        return;
+lnr_view lnr_matmul_batch(const lnr_view *a, const lnr_matrices *b, const lnr_view *output,
+                          lnr_view *rows) {
+    *rows = leading_axes(a, 1);
+    if (lnr_view_count(&b->starts) == 1) {
+        return (lnr_view){0};
     }
-    lnr_view batch = leading_axes(output, inner_rank);
-    lnr_view own = leading_axes(a, (int)lnr_min(a->rank, 2));
-    p->a_starts = lnr_view_broadcast(&own, &batch);
+    int inner = (int)lnr_min(a->rank, 2);
+    lnr_view batch = leading_axes(output, inner), own = leading_axes(a, inner);
     if (a->rank > 1) {
-        p->product.rows =
+        *rows =
             (lnr_view){.rank = 1, .shape = {a->shape[own.rank]}, .strides = {a->strides[own.rank]}};
     }
+    return lnr_view_broadcast(&own, &batch);
 }
 
 static lnr_status *resize(lnr_call *call) {
     const lnr_cpu *cpu = lnr_cpu_of(call->backend);
     plan *p = call->plan;
-    p->b = matrices_of(call->node, call->inputs[1]);
+    p->b = lnr_matmul_matrices(call->node, call->inputs[1]);
     if (p->b.depth == 0) {
         call->declined = true;
         return NULL;
@@ -101,7 +118,7 @@ static lnr_status *resize(lnr_call *call) {
                                .run = p->b.depth,
                                .c_stride = p->b.columns,
                                .epilogue = lnr_epilogue_of(call->node)};
-    plan_batch(p, &a, call->outputs[0], a.rank > 1 ? 2 : 1);
+    p->a_starts = lnr_matmul_batch(&a, &p->b, call->outputs[0], &p->product.rows);
     int64_t rows = lnr_view_count(&p->product.rows), batch = lnr_view_count(&p->a_starts);
     plan_b(call, p, rows);
     p->b_starts = lnr_view_broadcast(&p->b_starts, &p->a_starts);

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/pack.h"
 
+#include "backends/cpu/quantize.h"
 #include "base/checked.h"
 
 // Fewer floats than this are packed sooner than a sleeping thread wakes.
@@ -15,23 +16,29 @@ enum {
 };
 
 lnr_panels lnr_panels_of(const lnr_ukernels *ukernels, const lnr_matrices *source) {
-    // A narrow matrix, such as one group of a convolution, is not padded to a whole panel.
+    // A matrix of few columns, such as one group of a convolution, is not padded to a whole panel.
     lnr_panels panels = {
         lnr_min(ukernels->panel_width, lnr_round_up(source->columns, ukernels->lanes))};
+    lnr_weight_kind kind = lnr_weight_kind_of(source->starts.dtype);
+    if (kind) {
+        panels.width = ukernels->panel_width;
+        panels.packing = (lnr_packing){kind, .block_size = 1, .block_bytes = 2 * panels.width};
+    }
     panels.count = lnr_ceil_div(source->columns, panels.width);
-    panels.panel_size = source->taps * source->depth * panels.width;
+    panels.panel_size = source->taps * source->depth * panels.width / (kind ? 2 : 1);
     panels.matrix_size = panels.count * panels.panel_size;
     panels.size = lnr_saturating_mul(lnr_view_count(&source->starts), panels.matrix_size);
     return panels;
 }
 
-static void gather(const lnr_matrices *source, const lnr_loose_float *from, int64_t columns,
-                   float *to, int64_t width) {
+// For elements of `size` bytes.
+static void gather(const lnr_matrices *source, const void *from, int64_t columns, void *to,
+                   int64_t width, int64_t size) {
     for (int64_t k = 0; k < source->depth; k++) {
         for (int64_t tap = 0; tap < source->taps; tap++) {
-            lnr_copy_row(to + (tap * source->depth + k) * width, 1,
-                         from + k * source->depth_stride + tap, source->column_stride, columns,
-                         sizeof(float));
+            lnr_copy_row((char *)to + (tap * source->depth + k) * width * size, 1,
+                         (const char *)from + (k * source->depth_stride + tap) * size,
+                         source->column_stride, columns, size);
         }
     }
 }
@@ -91,7 +98,7 @@ void lnr_pack_panel(const lnr_ukernels *ukernels, const lnr_matrices *source,
     } else if (source->depth_stride == source->taps && columns == panels.width) {
         transpose_taps(ukernels, source, from, packed, panels.width);
     } else {
-        gather(source, from, columns, packed, panels.width);
+        gather(source, from, columns, packed, panels.width, sizeof *packed);
     }
 }
 
@@ -123,11 +130,29 @@ static void pack_panels(const void *job, int64_t begin, int64_t end) {
     }
 }
 
+static void pack_halves(const void *job, int64_t begin, int64_t end) {
+    const packing *all = job;
+    const lnr_matrices *source = all->source;
+    const lnr_panels *panels = &all->panels;
+    for (int64_t index = begin; index < end; index++) {
+        int64_t first = index % panels->count * panels->width;
+        int64_t offset =
+            lnr_view_offset(&source->starts, source->starts.rank, index / panels->count) +
+            first * source->column_stride;
+        float *packed = all->packed + index * panels->panel_size;
+        if (source->columns - first < panels->width) {
+            memset(packed, 0, (size_t)panels->panel_size * sizeof *packed);
+        }
+        gather(source, (const char *)source->starts.data + 2 * offset,
+               lnr_min(panels->width, source->columns - first), packed, panels->width, 2);
+    }
+}
+
 void lnr_pack(const lnr_ukernels *ukernels, int threads, const lnr_matrices *source,
               float *packed) {
     packing all = {ukernels, source, lnr_panels_of(ukernels, source), packed};
-    lnr_parallel_ranges(threads, lnr_view_count(&source->starts) * all.panels.count, pack_panels,
-                        &all);
+    lnr_parallel_ranges(threads, lnr_view_count(&source->starts) * all.panels.count,
+                        all.panels.packing.kind ? pack_halves : pack_panels, &all);
 }
 
 static float *pack_for_good(const lnr_preparation *preparation, const lnr_matrices *source) {

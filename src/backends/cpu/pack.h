@@ -10,7 +10,7 @@
 // from the column's start, which is how ONNX lays out a convolution's weights; otherwise `taps`
 // is 1.
 typedef struct lnr_matrices {
-    lnr_view starts; // Of each matrix. They may lie at any address.
+    lnr_view starts; // Of each matrix. They may lie at any address, and be 16-bit floats.
     int64_t depth, columns, taps;
     int64_t depth_stride, column_stride;
 } lnr_matrices;
@@ -20,6 +20,7 @@ typedef struct lnr_panels {
     int64_t width, count;
     int64_t panel_size, matrix_size;
     int64_t size; // Of them all, or INT64_MAX if that overflows.
+    lnr_packing packing;
 } lnr_panels;
 
 lnr_panels lnr_panels_of(const lnr_ukernels *ukernels, const lnr_matrices *source);

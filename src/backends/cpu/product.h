@@ -8,7 +8,7 @@
 
 #include "backends/cpu/epilogue.h"
 
-// The shape of a product. Strides are in floats.
+// The shape of a product. Strides are in floats, or for A in its elements.
 typedef struct lnr_product {
     lnr_view rows; // Where each row of A starts. Its data is not used.
     int64_t columns;
@@ -18,6 +18,7 @@ typedef struct lnr_product {
     int64_t run, taps[3], tap_strides[3];
 
     int64_t b_stride, panel_stride, c_stride;
+    lnr_packing packing; // Of B, if it is narrow.
     lnr_epilogue epilogue;
 
     // Set by `lnr_product_split`.
@@ -42,6 +43,27 @@ void lnr_product_split(const lnr_cpu *cpu, lnr_product *product, int64_t batch, 
 static inline int64_t lnr_product_tasks(const lnr_product *product) {
     return product->row_blocks * product->column_blocks;
 }
+
+#define LNR_MOST_BLOCK_ROWS 384 // It is a whole number of tiles.
+
+typedef struct lnr_span {
+    int64_t begin, end;
+} lnr_span;
+
+// The part of C that a task computes.
+typedef struct lnr_product_block {
+    lnr_span rows, columns;
+} lnr_product_block;
+
+lnr_product_block lnr_product_block_at(const lnr_cpu *cpu, const lnr_product *product,
+                                       int64_t task);
+
+// Points at where each of the rows starts, in an A whose elements have `size` bytes.
+void lnr_product_find_rows(const lnr_product *product, const void *a, int64_t size, lnr_span rows,
+                           const void **pointers);
+
+// Where a run lies from the start of its row.
+int64_t lnr_product_tap_offset(const lnr_product *product, int64_t tap);
 
 // Computes one block of C.
 void lnr_product_run(const lnr_cpu *cpu, const lnr_product *product, const lnr_operands *operands,

@@ -1,42 +1,44 @@
-// Between float32 and 8-bit codes with one scale, which is how activations are quantised.
+// Between float32 and 8-bit codes whose scale is not known until the run.
 
-#include "ops/quantize.h"
+#include "backends/cpu/quantize.h"
 
-#include "backends/cpu/work.h"
 #include "ops/operand.h"
-#include "ukernel/integer.h"
 
 enum { SCALE = 1, ZERO_POINT = 2 };
 
-typedef struct conversion {
-    const lnr_integer_ukernels *ukernels;
-    const lnr_view *x, *y;
-    lnr_coding coding;
-} conversion;
-
-static void convert_range(const void *job, int64_t begin, int64_t end) {
-    const conversion *all = job;
-    if (all->x->dtype == LNR_FLOAT32) {
-        all->ukernels->quantize(all->coding, (const float *)all->x->data + begin,
-                                (uint8_t *)all->y->data + begin, end - begin);
+void lnr_convert(const lnr_narrow_ukernels *narrow, const lnr_conversion *how, const void *x,
+                 void *y, int64_t count) {
+    if (lnr_weight_kind_of(how->from)) {
+        narrow->widen(lnr_weight_kind_of(how->from), x, y, count);
+    } else if (lnr_weight_kind_of(how->to)) {
+        narrow->shorten(lnr_weight_kind_of(how->to), x, y, count);
+    } else if (how->from == LNR_FLOAT32) {
+        narrow->quantize(lnr_coding_of(how->to, how->quantization), x, y, count);
     } else {
-        all->ukernels->dequantize(all->coding, (const uint8_t *)all->x->data + begin,
-                                  (float *)all->y->data + begin, end - begin);
+        narrow->dequantize(lnr_coding_of(how->from, how->quantization), x, y, count);
     }
 }
 
+typedef struct job {
+    const lnr_call *call;
+    lnr_conversion conversion;
+} job;
+
+static void convert_range(const void *context, int64_t begin, int64_t end) {
+    const job *j = context;
+    const lnr_view *x = j->call->inputs[0], *y = j->call->outputs[0];
+    lnr_convert(lnr_narrow_of(j->call), &j->conversion,
+                (const char *)x->data + begin * (int64_t)lnr_dtype_size(x->dtype),
+                (char *)y->data + begin * (int64_t)lnr_dtype_size(y->dtype), end - begin);
+}
+
 static void convert(const lnr_call *call, lnr_quantization how) {
-    const lnr_view *x = call->inputs[0], *y = call->outputs[0];
-    uint8_t flip = x->dtype == LNR_INT8 || y->dtype == LNR_INT8 ? 128 : 0;
-    conversion all = {lnr_cpu_of(call->backend)->integers,
-                      x,
-                      y,
-                      {how.scale, (int32_t)how.zero_point + flip, flip}};
-    lnr_parallel_ranges(call->threads, lnr_view_count(x), convert_range, &all);
+    job j = {call, {call->inputs[0]->dtype, call->outputs[0]->dtype, how}};
+    lnr_parallel_ranges(call->threads, lnr_view_count(call->inputs[0]), convert_range, &j);
 }
 
 static lnr_status *resize(lnr_call *call) {
-    lnr_call_spread(call, (double)lnr_view_count(call->inputs[0]));
+    lnr_call_spread_over(call, lnr_view_count(call->inputs[0]), 8);
     return NULL;
 }
 
@@ -59,34 +61,29 @@ static lnr_status *run(const lnr_call *call) {
 
 // With a scale from the data ----------------------------------------------------------------------
 
-// The loop takes this many elements at a time, so that the compiler vectorises it.
-#define LANES 16
+typedef struct measurement {
+    const lnr_call *call;
+    float (*ranges)[2]; // One for each thread's part of the input.
+} measurement;
 
-static inline void include(float x, float *lowest, float *highest) {
-    *lowest = x < *lowest ? x : *lowest;
-    *highest = x > *highest ? x : *highest;
-}
-
-static lnr_quantization measure(const float *x, int64_t count) {
-    float lowest[LANES] = {0}, highest[LANES] = {0};
-    const int64_t whole = count & -LANES;
-    for (int64_t i = 0; i < whole; i += LANES) {
-        for (int lane = 0; lane < LANES; lane++) {
-            include(x[i + lane], &lowest[lane], &highest[lane]);
-        }
+static void measure_part(const void *context, int64_t index, int worker) {
+    (void)worker;
+    const measurement *m = context;
+    int64_t count = lnr_view_count(m->call->inputs[0]), parts = m->call->threads;
+    int64_t begin = count * index / parts, end = count * (index + 1) / parts;
+    float *range = m->ranges[index];
+    range[0] = range[1] = 0;
+    if (begin < end) {
+        lnr_narrow_of(m->call)->extend_range(lnr_call_floats(m->call, 0) + begin, end - begin,
+                                             range);
     }
-    for (int64_t i = whole; i < count; i++) {
-        include(x[i], lowest, highest);
-    }
-    for (int lane = 1; lane < LANES; lane++) {
-        include(lowest[lane], lowest, highest);
-        include(highest[lane], lowest, highest);
-    }
-    return lnr_quantization_of_range(*lowest, *highest);
 }
 
 static lnr_status *run_dynamic(const lnr_call *call) {
-    lnr_quantization how = measure(lnr_call_floats(call, 0), lnr_view_count(call->inputs[0]));
+    float ranges[LNR_MAX_THREADS][2], whole[2] = {0};
+    lnr_parallel_for(call->threads, call->threads, measure_part, &(measurement){call, ranges});
+    lnr_narrow_of(call)->extend_range((const float *)ranges, 2 * (int64_t)call->threads, whole);
+    lnr_quantization how = lnr_quantization_of_range(whole[0], whole[1]);
     convert(call, how);
     if (call->outputs[SCALE]) {
         *(float *)call->outputs[SCALE]->data = how.scale;

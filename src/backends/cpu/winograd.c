@@ -55,7 +55,8 @@ static bool is_eligible(const lnr_node *node, lnr_view *filters) {
     }
     return lnr_conv_weights_shape(node, filters) && lnr_node_input(node, 1)->constant &&
            lnr_view_span(filters, 2, filters->rank) <= LNR_WINOGRAD_MOST_TAPS &&
-           lnr_node_int(node, "group") == 1 && !lnr_node_int(node, "exact");
+           lnr_node_int(node, "group") == 1 && filters->dtype == LNR_FLOAT32 &&
+           !lnr_node_int(node, "exact");
 }
 
 // The window as far as it is known at load, with `side` for each free size of the output.

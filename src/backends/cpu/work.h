@@ -5,7 +5,7 @@
 
 #include "backends/kernel.h"
 #include "base/pool.h"
-#include "ukernel/ukernel.h"
+#include "ukernel/narrow.h"
 
 #define LNR_FLOAT32_ONLY LNR_ONLY(LNR_FLOAT32)
 
@@ -15,7 +15,7 @@
 typedef struct lnr_cpu {
     lnr_backend backend;
     const lnr_ukernels *ukernels;
-    const struct lnr_integer_ukernels *integers;
+    const lnr_narrow_ukernels *narrow;
     int64_t cache_size; // Of one core's level 2.
 } lnr_cpu;
 
@@ -25,6 +25,10 @@ static inline const lnr_cpu *lnr_cpu_of(const lnr_backend *backend) {
 
 static inline const lnr_ukernels *lnr_ukernels_of(const lnr_call *call) {
     return lnr_cpu_of(call->backend)->ukernels;
+}
+
+static inline const lnr_narrow_ukernels *lnr_narrow_of(const lnr_call *call) {
+    return lnr_cpu_of(call->backend)->narrow;
 }
 
 // The elements of a float32 input, or NULL if it is absent.
@@ -46,6 +50,15 @@ void lnr_call_spread_over(lnr_call *call, int64_t count, double cost);
 
 // Adds room for `count` floats to the call's scratch, and gives its offset in floats.
 int64_t lnr_call_reserve(lnr_call *call, int64_t count);
+
+// The same for `size` bytes.
+static inline int64_t lnr_call_reserve_bytes(lnr_call *call, int64_t size) {
+    return lnr_call_reserve(call, lnr_ceil_div(size, sizeof(float)));
+}
+
+static inline void *lnr_call_scratch(const lnr_call *call, int64_t offset) {
+    return (float *)call->scratch + offset;
+}
 
 // Covers the indices below `count` with ranges, on up to `threads` threads.
 typedef void lnr_range_task(const void *job, int64_t begin, int64_t end);

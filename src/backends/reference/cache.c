@@ -63,29 +63,49 @@ static lnr_status *run_tensor_scatter(const lnr_call *call) {
     return NULL;
 }
 
+// The positions from `first` on, in one item of the batch.
+static lnr_view positions_of(const lnr_view *view, int64_t item, int64_t first, int64_t count) {
+    lnr_view heads = lnr_view_index(view, 0, item);
+    return lnr_view_slice(&heads, 1, first, count);
+}
+
+static void copy_positions(const lnr_view *to, int64_t place, const lnr_view *from, int64_t item,
+                           int64_t count) {
+    if (count > 0) {
+        lnr_view target = positions_of(to, item, place, count),
+                 source = positions_of(from, item, 0, count);
+        lnr_view_copy(&target, &source);
+    }
+}
+
+// It follows strides, and leaves a past that is in place already, so that a cache can grow there.
 static lnr_status *run_extend_cache(const lnr_call *call) {
-    lanes update = lanes_of(call->inputs[0], 2), past = lanes_of(call->inputs[3], 2);
-    lanes cache = lanes_of(call->outputs[0], 2);
-    const int64_t *offsets = call->inputs[1]->data;
-    for (int64_t lane = 0; lane < cache.count; lane++) {
-        int64_t kept = offsets[lane / cache.per_item];
-        LNR_TRY(check_room(&cache, &update, lane, kept));
-        if (kept > past.length) {
+    const lnr_view *update = call->inputs[0], *past = call->inputs[3], *present = call->outputs[0];
+    const lanes added = lanes_of(update, 2), cache = lanes_of(present, 2);
+    const int64_t *offsets = call->inputs[1]->data, earlier = past ? past->shape[2] : 0;
+    const lnr_view zeros =
+        lnr_view_broadcast(&(lnr_view){&(lnr_element){{0}}, present->dtype}, present);
+    for (int64_t item = 0; item < present->shape[0]; item++) {
+        LNR_TRY(check_room(&cache, &added, item * cache.per_item, offsets[item]));
+        if (offsets[item] > earlier) {
             return lnr_fail(LNR_INVALID_ARGUMENT,
                             "item %" PRId64 " of the batch is said to have %" PRId64
                             " earlier positions, but the past holds %" PRId64,
-                            lane / cache.per_item, kept, past.length);
+                            item, offsets[item], earlier);
         }
-        copy(&cache, 0, &past, 0, lane, kept);
-        copy(&cache, kept, &update, 0, lane, update.length);
-        int64_t end = kept + update.length;
-        memset(position_in(&cache, lane, end), 0, (size_t)((cache.length - end) * cache.bytes));
+    }
+    for (int64_t item = 0; item < present->shape[0]; item++) {
+        int64_t kept = offsets[item], end = kept + added.length;
+        copy_positions(present, 0, past, item, past && past->data != present->data ? kept : 0);
+        copy_positions(present, kept, update, item, added.length);
+        copy_positions(present, end, &zeros, item, cache.length - end);
     }
     return NULL;
 }
 
 const lnr_kernel lnr_reference_cache_kernels[] = {
     {"TensorScatter", LNR_ANY_DTYPE, run_tensor_scatter},
-    {"lanner.ExtendCache", LNR_FLOATS, run_extend_cache},
+    {"lanner.ExtendCache", LNR_FLOATS, run_extend_cache,
+     .strides = {LNR_ANY_STRIDES, LNR_DENSE, LNR_DENSE, LNR_ANY_STRIDES}},
     {0},
 };

@@ -5,6 +5,7 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/lanes.h"
+#include "backends/reference/rescale.h"
 #include "backends/reference/taps.h"
 #include "base/memory.h"
 #include "ops/operand.h"
@@ -33,6 +34,9 @@ static convolution convolution_of(const lnr_call *call) {
     if (lnr_node_is(call->node, "ConvInteger")) {
         conv.x_zero = call->inputs[LNR_FIRST_ZERO_POINT];
         conv.w_zero = call->inputs[LNR_SECOND_ZERO_POINT];
+    } else if (lnr_is_integer_layer(call->node)) {
+        conv.x_zero = call->inputs[LNR_X_ZERO_INPUT];
+        conv.w_zero = call->inputs[LNR_W_ZERO_INPUT];
     } else {
         conv.bias = call->inputs[LNR_BIAS_INPUT];
     }
@@ -119,6 +123,13 @@ static void finish_fused(lnr_activation activation, const lnr_view *residual, in
     }
 }
 
+static void rescale_image(const lnr_call *call, int64_t image, const double *sums, int64_t count) {
+    lnr_rescaler rescaler = lnr_rescaler_of(call);
+    for (int64_t i = 0; i < count; i++) {
+        lnr_rescale(&rescaler, image * count + i, (uint64_t)(int64_t)sums[i]);
+    }
+}
+
 static lnr_status *run_conv(const lnr_call *call) {
     convolution conv = convolution_of(call);
     int rank = conv.x.rank;
@@ -135,6 +146,10 @@ static lnr_status *run_conv(const lnr_call *call) {
         shift_image(conv.x_zero, x, x_count);
         start_from_bias(conv.bias, conv.y.shape[rank - 1], sums, y_count);
         convolve_image(&conv, x, w, sums);
+        if (lnr_is_integer_layer(call->node)) {
+            rescale_image(call, image, sums, y_count);
+            continue;
+        }
         if (lnr_node_attribute(call->node, "activation")) {
             finish_fused(lnr_fused_activation(call->node), call->inputs[LNR_RESIDUAL_INPUT], image,
                          sums, y_count);
@@ -198,6 +213,7 @@ const lnr_kernel lnr_reference_conv_kernels[] = {
     {"ConvTranspose", LNR_FLOATS, run_conv},
     {"ConvInteger", LNR_ONLY(LNR_INT32), run_conv},
     {"lanner.Conv", LNR_FLOATS, run_conv},
+    {"lanner.IntegerConv", LNR_NUMBERS, run_conv},
     {"lanner.ConvTranspose", LNR_FLOATS, run_conv},
     {"lanner.SeparableConv", LNR_ONLY(LNR_FLOAT32), run_separable},
     {0},

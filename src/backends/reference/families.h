@@ -8,6 +8,7 @@
 
 extern const lnr_kernel lnr_reference_unary_kernels[];
 extern const lnr_kernel lnr_reference_quantize_kernels[];
+extern const lnr_kernel lnr_reference_block_kernels[];
 extern const lnr_kernel lnr_reference_packed_kernels[];
 extern const lnr_kernel lnr_reference_cast_kernels[];
 extern const lnr_kernel lnr_reference_user_kernels[];

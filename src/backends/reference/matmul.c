@@ -4,6 +4,7 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/lanes.h"
+#include "backends/reference/rescale.h"
 #include "base/memory.h"
 #include "ops/operand.h"
 
@@ -64,6 +65,9 @@ static product product_of(const lnr_call *call) {
     if (lnr_node_is(node, "MatMulInteger")) {
         p.a_zero = zero_points_of(call->inputs[LNR_FIRST_ZERO_POINT], &p.a, true);
         p.b_zero = zero_points_of(call->inputs[LNR_SECOND_ZERO_POINT], &p.b, false);
+    } else if (lnr_is_integer_layer(node)) {
+        p.a_zero = zero_points_of(call->inputs[LNR_X_ZERO_INPUT], &p.a, true);
+        p.b_zero = zero_points_of(call->inputs[LNR_W_ZERO_INPUT], &p.b, false);
     } else if (lnr_node_input(node, 2) && p.beta != 0) {
         p.c = lnr_view_broadcast(call->inputs[2], y);
     }
@@ -175,6 +179,8 @@ static uint64_t element_of(line along, int64_t index) {
 
 static lnr_status *run_integers(const lnr_call *call) {
     product p = product_of(call);
+    lnr_rescaler rescaler =
+        lnr_is_integer_layer(call->node) ? lnr_rescaler_of(call) : (lnr_rescaler){0};
     for (int64_t row = 0; row < p.batches * p.rows; row++) {
         int64_t batch = row / p.rows;
         line a = line_of(&p, &p.a, batch, 1, row % p.rows);
@@ -187,7 +193,11 @@ static lnr_status *run_integers(const lnr_call *call) {
                 sum += (element_of(a, k) - element_of(a_zero, k)) *
                        (element_of(b, k) - element_of(b_zero, k));
             }
-            finish_integer(&p, row * p.columns + column, sum);
+            if (rescaler.call) {
+                lnr_rescale(&rescaler, row * p.columns + column, sum);
+            } else {
+                finish_integer(&p, row * p.columns + column, sum);
+            }
         }
     }
     return NULL;
@@ -200,5 +210,6 @@ const lnr_kernel lnr_reference_matmul_kernels[] = {
     {"Gemm", LNR_INTEGERS, run_integers},
     {"MatMulInteger", LNR_ONLY(LNR_INT32), run_integers},
     {"lanner.MatMul", LNR_FLOATS, run_floats},
+    {"lanner.IntegerMatMul", LNR_NUMBERS, run_integers},
     {0},
 };

@@ -5,7 +5,7 @@
 #include "backends/reference/families.h"
 #include "backends/reference/number.h"
 #include "ir/minifloat.h"
-#include "ops/quantize.h"
+#include "ops/integer.h"
 
 enum { SCALE = 1, ZERO_POINT = 2 };
 
@@ -106,6 +106,14 @@ static lnr_status *run_dequantize(const lnr_call *call) {
     return NULL;
 }
 
+static lnr_status *run_with_attributes(const lnr_call *call) {
+    const lnr_view *x = call->inputs[0];
+    lnr_quantization given = lnr_quantization_of(call->node);
+    conversion how = {x, call->outputs[0], given.scale, given.zero_point, LNR_FLOAT32};
+    (x->dtype == LNR_FLOAT32 ? quantize : dequantize)(&how, 0, lnr_view_count(x));
+    return NULL;
+}
+
 static lnr_status *run_dynamic_quantize(const lnr_call *call) {
     const float *x = call->inputs[0]->data;
     int64_t count = lnr_view_count(call->inputs[0]);
@@ -131,5 +139,7 @@ const lnr_kernel lnr_reference_quantize_kernels[] = {
     {"QuantizeLinear", LNR_REALS, run_quantize},
     {"DequantizeLinear", LNR_REALS, run_dequantize},
     {"DynamicQuantizeLinear", LNR_REALS, run_dynamic_quantize},
+    {"lanner.Quantize", LNR_REALS, run_with_attributes},
+    {"lanner.Dequantize", LNR_REALS, run_with_attributes},
     {0},
 };

@@ -8,6 +8,7 @@
 static const lnr_kernel *const families[] = {
     lnr_reference_unary_kernels,
     lnr_reference_quantize_kernels,
+    lnr_reference_block_kernels,
     lnr_reference_packed_kernels,
     lnr_reference_cast_kernels,
     lnr_reference_user_kernels,

@@ -1,8 +1,8 @@
-// integer/vector.h for NEON, with or without its dot products. Those are of two signed bytes, so an
+// narrow/vector.h for NEON, with or without its dot products. Those are of two signed bytes, so an
 // unsigned one has its top bit flipped.
 
-#ifndef LNR_UKERNEL_INTEGER_VECTOR_NEON_H
-#define LNR_UKERNEL_INTEGER_VECTOR_NEON_H
+#ifndef LNR_UKERNEL_NARROW_VECTOR_NEON_H
+#define LNR_UKERNEL_NARROW_VECTOR_NEON_H
 
 enum { DOT_OFFSET = 128 };
 
@@ -16,13 +16,8 @@ LNR_INLINE vi vi_dot(vi sums, vi u, vi s) {
 #endif
 }
 
-LNR_INLINE vi vi_dot_quick(vi sums, vi u, vi s) {
+LNR_INLINE vi vi_dot_mild(vi sums, vi u, vi s) {
     return vi_dot(sums, u, s);
-}
-
-LNR_INLINE vi vi_dot_pairs(vi sums, vi a, vi b) {
-    int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
-    return vaddq_s32(sums, vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b)));
 }
 
 LNR_INLINE vi vi_round(vf value) {
@@ -39,6 +34,18 @@ LNR_INLINE void vi_store_bytes(uint8_t *to, vi value) {
     int16x4_t halves = vmovn_s32(value);
     uint32_t bytes = vget_lane_u32((uint32x2_t)vmovn_s16(vcombine_s16(halves, halves)), 0);
     memcpy(to, &bytes, sizeof bytes);
+}
+
+LNR_INLINE vi vi_load_words(const void *from) {
+    return (vi)vmovl_u16((uint16x4_t)vld1_u8(from));
+}
+
+LNR_INLINE vf vf_load_halves(const void *from) {
+    return vcvt_f32_f16((float16x4_t)vld1_u8(from));
+}
+
+LNR_INLINE void vf_store_halves(void *to, vf value) {
+    vst1_u8(to, (uint8x8_t)vcvt_f16_f32(value));
 }
 
 #endif
