@@ -55,7 +55,8 @@ def test_an_nhwc_resnet_pays_for_no_transposes(kernel_layout, named):
     expected, twin = run(resnet, image, ("NCHW", "OIHW"), named)
     result, steps = run(resnet, image, ("NHWC", kernel_layout), named)
     support.assert_close(result, expected)
-    assert steps == twin
+    # Winograd's method cannot read the twin's image through strides, so that one may pay.
+    assert steps == (twin[1:] if twin[0][0] == "Transpose" else twin)
     layers = ["lanner.Conv", "lanner.MaxPool", *["lanner.Conv"] * 5, "ReduceMean", "lanner.MatMul"]
     assert [operator for operator, _ in steps] == layers
 

@@ -96,7 +96,7 @@ def test_profile_shows_devices_and_copies(shell, split):
     assert [step["device"] for step in steps[1::2]] == ["toy:0", "cpu", "toy:0"]
     assert steps[3]["reason"] == NO_KERNEL
     headings = shell.text("profile", split, *TOY, "--runs", "1").splitlines()[3].split()
-    assert headings[3:] == ["Operator", "Device", "Kernel", "Shape", "Reason", "Node"]
+    assert headings[3:] == ["Threads", "Operator", "Device", "Kernel", "Shape", "Reason", "Node"]
 
 
 def test_tuning_is_kept_in_the_cache(shell):
