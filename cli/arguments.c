@@ -153,7 +153,22 @@ static void set_view(arguments *given, const char *name, const char *value) {
                                                          : LNR_PRINT_OPTIMIZED;
 }
 
+// The library judges these.
+static void set_quantization(arguments *given, const char *name, const char *value) {
+    *(strcmp(name, "--to") == 0           ? &given->method
+      : strcmp(name, "--block-size") == 0 ? &given->block_size
+                                          : &given->accuracy_level) = value;
+}
+
 static const option options[] = {
+    {"--to", "METHOD", TAKES_SAMPLES, set_quantization,
+     "float16, int8 or int4 weights, or dynamic (default) or static int8"},
+    {"--block-size", "N", TAKES_SAMPLES, set_quantization,
+     "Give each N weights a scale: 16 to 256 (default: 32)"},
+    {"--accuracy-level", "N", TAKES_SAMPLES, set_quantization,
+     "4 (default) rounds what multiplies such blocks to int8, and 0 does not"},
+    {"--dim", "NAME=N", TAKES_SAMPLES, set_dim,
+     "Set a free size of the seeded inputs (default: 1)"},
     {"--weights", NULL, TAKES_VIEWS, set_view,
      "Write out every constant, so that the text is a model"},
     {"--optimized", NULL, TAKES_VIEWS, set_view,
@@ -231,14 +246,13 @@ static void parse_operand(arguments *given, const command *chosen, const char *w
         given->names[given->name_count++] = word;
     } else if (!given->model) {
         given->model = word;
-    } else if (takes(chosen, TAKES_DESTINATION)) {
-        if (given->destination) {
-            fail_usage("%s takes IN and OUT, but \"%s\" follows them", chosen->name, word);
-        }
+    } else if (takes(chosen, TAKES_DESTINATION) && !given->destination) {
         given->destination = word;
-    } else if (takes(chosen, TAKES_INPUTS)) {
+    } else if (takes(chosen, TAKES_INPUTS) || takes(chosen, TAKES_SAMPLES)) {
         given->files = grow(given->files, given->file_count, sizeof *given->files);
         given->files[given->file_count++] = word;
+    } else if (given->destination) {
+        fail_usage("%s takes IN and OUT, but \"%s\" follows them", chosen->name, word);
     } else {
         fail_usage("%s takes one model, but \"%s\" follows it", chosen->name, word);
     }

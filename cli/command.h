@@ -20,6 +20,7 @@ enum {
     TAKES_DEVICE = 1 << 10,     // --device, --device-option
     TAKES_LEVEL = 1 << 11,      // --optimize
     TAKES_CHECKS = 1 << 12,     // --seed, --once, --output and --verbose, for selftest
+    TAKES_SAMPLES = 1 << 13,    // Words after OUT, --to and the like, for quantize
     TAKES_SESSION = TAKES_PLUGINS | TAKES_DEVICE | TAKES_LEVEL | TAKES_TUNING,
 };
 
@@ -49,6 +50,7 @@ typedef struct arguments {
     lnr_device *device;      // That one, or else the CPU, for the commands that take one.
     setting *settings;
     size_t setting_count;
+    const char *method, *block_size, *accuracy_level; // Of quantisation. Each may be NULL.
     uint64_t seed;
     size_t runs;          // 0 leaves the number to the command.
     const char *output;   // A folder, or NULL.
@@ -73,6 +75,7 @@ extern const command profile_command;
 extern const command inspect_command;
 extern const command print_command;
 extern const command simplify_command;
+extern const command quantize_command;
 extern const command devices_command;
 extern const command selftest_command;
 

@@ -7,9 +7,9 @@
 #include "arguments.h"
 #include "fail.h"
 
-static const command *const commands[] = {&run_command,     &bench_command,    &profile_command,
-                                          &inspect_command, &print_command,    &simplify_command,
-                                          &devices_command, &selftest_command, NULL};
+static const command *const commands[] = {
+    &run_command,      &bench_command,    &profile_command, &inspect_command,  &print_command,
+    &simplify_command, &quantize_command, &devices_command, &selftest_command, NULL};
 
 static void print_help(FILE *stream) {
     fputs("Usage: lanner COMMAND [ARGUMENT...]\n\nRuns ONNX models.\n\nCommands:\n", stream);

@@ -18,6 +18,7 @@ LAYERS = (
     "src/device",
     "src/runtime",
     "src/builder",
+    "src/quantizer",
     "src/api",
 )
 FRONT_ENDS = ("cli", "python", "plugins", "examples")

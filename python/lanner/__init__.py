@@ -1,6 +1,7 @@
 """Lanner runs ONNX models, with the names and behaviour of ONNX Runtime's Python package.
 
-`Graph` and `nn` build, inspect and save them.
+`Graph` and `nn` build, inspect and save them, `quantize` shrinks them, and `State` carries a
+decoder's cache from run to run.
 """
 
 from lanner import _native, nn
@@ -28,7 +29,9 @@ from lanner._providers import (
     get_device,
     register_execution_provider_library,
 )
+from lanner._quantize import QuantizationReport, quantize
 from lanner._session import InferenceSession, NodeArg
+from lanner._state import State
 from lanner._value import Node, Value
 
 __version__ = _native.VERSION
@@ -50,14 +53,17 @@ __all__ = [
     "Node",
     "NodeArg",
     "OrtValue",
+    "QuantizationReport",
     "RuntimeException",
     "SessionOptions",
+    "State",
     "Value",
     "disable_telemetry_events",
     "get_all_providers",
     "get_available_providers",
     "get_device",
     "nn",
+    "quantize",
     "register_execution_provider_library",
     "set_default_logger_severity",
 ]

@@ -11,6 +11,8 @@ _Port: TypeAlias = tuple[str, list[int], list[int | str | None], bool]
 # Capsules. Values and nodes are addresses, which only their graph's capsule keeps valid.
 GraphHandle = NewType("GraphHandle", object)
 TensorHandle = NewType("TensorHandle", object)
+StateHandle = NewType("StateHandle", object)
+QuantizerHandle = NewType("QuantizerHandle", object)
 
 # Where an output goes: into a tensor, or into a new one on a device or, for None, on the host.
 Place: TypeAlias = TensorHandle | int | None
@@ -46,17 +48,36 @@ class Session:
     def property(self, key: str, /) -> str | None:
         """Return what `lnr_session_property` does."""
 
-    def run(self, names: object, feeds: object, places: list[Place] | None, /) -> list[Any] | None:
+    def run(
+        self, names: object, feeds: object, places: list[Place] | None, state: StateHandle = ..., /
+    ) -> list[Any] | None:
         """Run the model, or return None at once if the arguments are not in the usual form.
 
         That form is None or a list or tuple of outputs' names, and a dict that holds every required
         input and no other name, with values as `borrow_value` in native.h takes them, or
         tensors. `places` has an item for each output. The result is None for one that was written
-        to a given tensor, and a tensor for one that was made on a device.
+        to a given tensor, and a tensor for one that was made on a device. With one of this
+        session's states, any input may be left out.
         """
 
     def profile(self, feeds: object, /) -> list[dict[str, Any]] | None:
         """Like `run`, but return for each step a dict of all that a profile says of it."""
+
+    def calibrate(self, quantizer: QuantizerHandle, feeds: object, /) -> bool | None:
+        """Like `run`, but hand the inputs to a quantizer of the same model, and return True."""
+
+# States
+
+def state_create(session: Session, outputs: list[bytes], inputs: list[bytes], /) -> StateHandle: ...
+def state_grows_in_place(state: StateHandle, index: int, /) -> bool: ...
+
+# Quantizers
+
+def quantizer_create(graph: GraphHandle, method: bytes, /) -> QuantizerHandle: ...
+def quantizer_set(quantizer: QuantizerHandle, key: str, value: str, /) -> None: ...
+def quantizer_finish(
+    quantizer: QuantizerHandle, progress: Callable[[int, int], object], /
+) -> GraphHandle: ...
 
 # Devices, which are addresses
 
@@ -118,6 +139,7 @@ def operator_ties_inputs(operator: bytes, a: int, b: int, /) -> bool: ...
 
 def graph_input_names(graph: GraphHandle, /) -> list[str]: ...
 def graph_output_names(graph: GraphHandle, /) -> list[str]: ...
+def graph_weight_bytes(graph: GraphHandle, /) -> int: ...
 def graph_opset(graph: GraphHandle, /) -> int: ...
 def graph_value(graph: GraphHandle, name: bytes, /) -> int | None: ...
 def graph_nodes(graph: GraphHandle, /) -> list[int]: ...

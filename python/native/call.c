@@ -9,7 +9,9 @@ typedef struct call {
     size_t input_count;
     lnr_binding *outputs;
     size_t output_count;
-    PyObject *places; // None, or a list that says where each output goes.
+    PyObject *places;         // None, or a list that says where each output goes.
+    lnr_state *state;         // Or NULL.
+    lnr_quantizer *quantizer; // That is to be calibrated, or NULL.
 } call;
 
 static outcome fail_to_allocate(void) {
@@ -17,9 +19,9 @@ static outcome fail_to_allocate(void) {
     return FAILED;
 }
 
-// `value` is NULL if the feeds lack it.
+// `value` is NULL if the feeds lack it. A state says for itself which inputs it can supply.
 static outcome bind_input(call *self, const lnr_port *port, PyObject *value) {
-    if (!value && lnr_port_has_default(port)) {
+    if (!value && (lnr_port_has_default(port) || self->state)) {
         return ACCEPTED;
     }
     lnr_binding *binding = &self->inputs[self->input_count++];
@@ -129,8 +131,11 @@ static PyObject *run(call *self) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
-    lnr_status *status = lnr_session_run(self->owner->session, self->inputs, self->input_count,
-                                         self->outputs, self->output_count);
+    lnr_status *status =
+        self->state ? lnr_state_run(self->state, self->inputs, self->input_count, self->outputs,
+                                    self->output_count)
+                    : lnr_session_run(self->owner->session, self->inputs, self->input_count,
+                                      self->outputs, self->output_count);
     PyEval_RestoreThread(thread);
     return status ? raise_status(status, NULL) : collect_results(self);
 }
@@ -180,6 +185,13 @@ static PyObject *profile(call *self) {
     return list;
 }
 
+static PyObject *calibrate(call *self) {
+    PyThreadState *thread = PyEval_SaveThread();
+    lnr_status *status = lnr_quantizer_calibrate(self->quantizer, self->inputs, self->input_count);
+    PyEval_RestoreThread(thread);
+    return status ? raise_status(status, NULL) : Py_NewRef(Py_True);
+}
+
 static void release(call *self) {
     return_loans(&self->held);
     PyMem_Free(self->inputs);
@@ -187,9 +199,7 @@ static void release(call *self) {
 }
 
 // Gives what `action` gives for the bound arguments, or None if they are declined.
-static PyObject *perform(PyObject *(*action)(call *), PyObject *session, PyObject *names,
-                         PyObject *feeds, PyObject *places) {
-    call self = {.owner = (session_object *)session, .places = places};
+static PyObject *perform(PyObject *(*action)(call *), call self, PyObject *names, PyObject *feeds) {
     outcome bound = bind_outputs(&self, names);
     if (bound == ACCEPTED) {
         bound = bind_inputs(&self, feeds);
@@ -202,12 +212,23 @@ static PyObject *perform(PyObject *(*action)(call *), PyObject *session, PyObjec
 }
 
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 3) {
-        return PyErr_Format(PyExc_TypeError, "run() takes 3 arguments, but got %zd", count);
+    if (count != 3 && count != 4) {
+        return PyErr_Format(PyExc_TypeError, "run() takes 3 or 4 arguments, but got %zd", count);
     }
-    return perform(run, self, arguments[0], arguments[1], arguments[2]);
+    call begun = {.owner = (session_object *)self, .places = arguments[2]};
+    return count == 3 || to_state(arguments[3], (void *)&begun.state)
+               ? perform(run, begun, arguments[0], arguments[1])
+               : NULL;
 }
 
 PyObject *session_profile(PyObject *self, PyObject *feeds) {
-    return perform(profile, self, Py_None, feeds, Py_None);
+    return perform(profile, (call){.owner = (session_object *)self}, Py_None, feeds);
+}
+
+PyObject *session_calibrate(PyObject *self, PyObject *arguments) {
+    call begun = {.owner = (session_object *)self};
+    PyObject *feeds;
+    return PyArg_ParseTuple(arguments, "O&O", to_quantizer, &begun.quantizer, &feeds)
+               ? perform(calibrate, begun, Py_None, feeds)
+               : NULL;
 }

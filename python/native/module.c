@@ -73,6 +73,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     if (module && (PyModule_AddObjectRef(module, "Session", session_type) < 0 ||
                    PyModule_AddFunctions(module, device_functions) < 0 ||
                    PyModule_AddFunctions(module, tensor_functions) < 0 ||
+                   PyModule_AddFunctions(module, state_functions) < 0 ||
+                   PyModule_AddFunctions(module, quantizer_functions) < 0 ||
                    PyModule_AddFunctions(module, graph_functions) < 0 ||
                    PyModule_AddFunctions(module, build_functions) < 0 ||
                    PyModule_AddFunctions(module, walk_functions) < 0 ||

@@ -9,7 +9,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "lanner/graph.h"
+#include "lanner/quantize.h"
 
 // How an attempt to use a caller's objects as they are has ended.
 typedef enum outcome {
@@ -92,9 +92,16 @@ extern PyType_Spec session_spec;
 
 // call.c ------------------------------------------------------------------------------------------
 
-// The methods `run` and `profile`, as _native.pyi describes them.
+// The methods `run`, `profile` and `calibrate`, as _native.pyi describes them.
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 PyObject *session_profile(PyObject *self, PyObject *feeds);
+PyObject *session_calibrate(PyObject *self, PyObject *arguments);
+
+// state.c and quantize.c, whose handles are capsules
+// -----------------------------------------------
+
+int to_state(PyObject *object, void *result);
+int to_quantizer(PyObject *object, void *result);
 
 // operators.c -------------------------------------------------------------------------------------
 
@@ -142,7 +149,7 @@ PyObject *from_placed_tensor(lnr_tensor *tensor);
 
 // The module's functions, as _native.pyi describes them -------------------------------------------
 
-extern PyMethodDef device_functions[], tensor_functions[];
+extern PyMethodDef device_functions[], tensor_functions[], state_functions[], quantizer_functions[];
 extern PyMethodDef graph_functions[], build_functions[], walk_functions[], dim_functions[];
 
 #endif

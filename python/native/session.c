@@ -193,6 +193,7 @@ static PyMethodDef methods[] = {
     {"property", session_property, METH_O},
     {"run", (PyCFunction)(void (*)(void))session_run, METH_FASTCALL},
     {"profile", session_profile, METH_O},
+    {"calibrate", session_calibrate, METH_VARARGS},
     {NULL},
 };
 

@@ -27,6 +27,13 @@ static PyObject *graph_opset(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return to_graph(capsule, (void *)&graph) ? PyLong_FromLongLong(lnr_graph_opset(graph)) : NULL;
 }
 
+static PyObject *graph_weight_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    lnr_graph *graph;
+    return to_graph(capsule, (void *)&graph)
+               ? PyLong_FromUnsignedLongLong(lnr_graph_weight_bytes(graph))
+               : NULL;
+}
+
 static PyObject *graph_value(PyObject *Py_UNUSED(module), PyObject *arguments) {
     lnr_graph *graph;
     const char *name;
@@ -200,6 +207,7 @@ PyMethodDef walk_functions[] = {
     {"graph_input_names", graph_input_names, METH_O},
     {"graph_output_names", graph_output_names, METH_O},
     {"graph_opset", graph_opset, METH_O},
+    {"graph_weight_bytes", graph_weight_bytes, METH_O},
     {"graph_value", graph_value, METH_VARARGS},
     {"graph_nodes", graph_nodes, METH_O},
     {"node_name", node_name, METH_O},

@@ -16,12 +16,15 @@ from lanner.capi import onnxruntime_pybind11_state as state
 ROOT = Path(__file__).parents[2]
 
 
-def test_every_public_name_is_one_of_onnx_runtime_or_for_graphs():
+def test_every_public_name_is_one_of_onnx_runtime_or_is_listed():
     # A module that has to be imported by itself appears here once another test has done so.
     public = {name for name in dir(lanner) if not name.startswith("_")} - {"backend"}
     assert public == {*lanner.__all__, "NotImplemented", "capi"}
     theirs = {*dir(onnxruntime), *dir(onnxruntime.capi.onnxruntime_pybind11_state)}
-    assert public - theirs == {"Dim", "Graph", "Node", "Value", "nn"}
+    assert public - theirs == {
+        *("Dim", "Graph", "Node", "Value", "nn"),
+        *("QuantizationReport", "State", "quantize"),
+    }
 
 
 @pytest.mark.parametrize(
