@@ -4,18 +4,20 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.arguments import count
 from bench.engines import GENERAL_ENGINES
 from bench.limits import Limits, measure_limits
+from bench.llama import llama_version, race_llama
 from bench.machine import cpu_name, widest_vectors
-from bench.models import ensure_model
+from bench.models import ensure_model, seeded_marker
 from bench.processes import BenchError, note
 from bench.race import engine_version, race
 from bench.report import Report, describe_row, to_chart, to_json, to_markdown
-from bench.results import Result
-from bench.rows import CORE, NAMES, select_rows
+from bench.results import Accuracy, Result
+from bench.rows import CORE, LLAMA, NAMES, Row, select_rows
 from bench.size import library_bytes
 
 
@@ -84,8 +86,12 @@ def _run(arguments: argparse.Namespace) -> Report:
         os.environ.update(LANNER_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2")
     # Engines first: a missing one should not be found only after minutes of exporting.
     engines = [*arguments.engines, *(guest for row in rows for guest in row.table.guests)]
+    if arguments.engines[0] != "lanner":
+        rows = [row for row in rows if not row.table.rival]
     versions = {engine: engine_version(engine) for engine in dict.fromkeys(engines)}
     paths = {row.model: ensure_model(row.model) for row in rows}
+    if any(row.table.rival for row in rows):
+        versions[LLAMA] = llama_version()
     size = library_bytes() if arguments.size or not arguments.only else None
     avx2 = arguments.avx2 or widest_vectors() == "AVX2"
 
@@ -94,7 +100,10 @@ def _run(arguments: argparse.Namespace) -> Report:
     for row in rows:
         path, engines = paths[row.model], [*arguments.engines, *row.table.guests]
         for threads in arguments.threads:
-            result = race(row, path, engines, threads, arguments.rounds)
+            if row.table.rival:
+                result = race_llama(row, path, threads, arguments.rounds)
+            else:
+                result = race(row, path, engines, threads, arguments.rounds)
             note(f"{describe_row(result)}: {result.problem or f'{result.ratio:.2f}×'}")
             results.append(result)
             # A shared machine's limits drift, so they are the best seen beside any of the rows.
@@ -103,7 +112,22 @@ def _run(arguments: argparse.Namespace) -> Report:
     if limits:
         _add_least_times(results, paths, limits)
     cpu = cpu_name() + ", held to AVX2" * arguments.avx2
-    return Report(cpu, arguments.engines, versions, results, avx2, limits, size, arguments.avx2)
+    report = Report(cpu, arguments.engines, versions, results, avx2, limits, size, arguments.avx2)
+    if arguments.engines[0] == "lanner":
+        report = replace(report, accuracies=_measure_accuracies(rows, paths, results))
+    return report
+
+
+def _measure_accuracies(
+    rows: list[Row], paths: dict[str, Path], results: list[Result]
+) -> list[Accuracy]:
+    """Like `_add_least_times`, for each narrowed model whose weights were trained."""
+    from bench.accuracy import measure_accuracy
+
+    ran = {result.row for result in results if result.measurements}
+    narrowed = {row.model: row for row in rows if row.original and row.name in ran}
+    trained = [row for model, row in narrowed.items() if not seeded_marker(paths[model]).exists()]
+    return [measure_accuracy(row) for row in trained]
 
 
 def _add_least_times(

@@ -23,6 +23,9 @@ class Session(Protocol):
     def input_shapes(self) -> Mapping[str, list[Any]]:
         """Returns each input's declared sizes; a free size is anything but an integer."""
 
+    def takes_halves(self) -> bool:
+        """Returns whether any input is float16."""
+
     def run(self, feeds: Tensors) -> Tensors:
         """Returns all of the model's outputs."""
 
@@ -39,6 +42,16 @@ class InferenceSession:
             str(path), options, providers=["CPUExecutionProvider"]
         )
         self._output_names = [output.name for output in self._session.get_outputs()]
+        self._module = module
+
+    def carry_cache(self) -> Any:
+        """Returns a new state for a decoder. Only Lanner has those."""
+        cache = [name for name in self._output_names if name.startswith("present.")]
+        carried = {name: name.replace("present", "past_key_values") for name in cache}
+        return self._module.State(self._session, carried)
+
+    def takes_halves(self) -> bool:
+        return any(value.type == "tensor(float16)" for value in self._session.get_inputs())
 
     def input_shapes(self) -> Mapping[str, list[Any]]:
         return {value.name: value.shape for value in self._session.get_inputs()}
@@ -69,7 +82,13 @@ class _OpenVinoSession:
             settings["ENABLE_HYPER_THREADING"] = True
             self._model = core.compile_model(str(path), "CPU", settings)
         self._requests = itertools.cycle([self._model.create_infer_request() for _ in range(2)])
-        self._output_names = [output.any_name for output in self._model.outputs]
+        self._output_names = [self._name_of(output) for output in self._model.outputs]
+
+    @staticmethod
+    def _name_of(output: Any) -> str:
+        """A Cast that was removed leaves an output with the names of both of its sides."""
+        own = str(output.get_node().get_friendly_name()).removesuffix("/sink_port_0")
+        return own if own in output.get_names() else str(output.any_name)
 
     def input_shapes(self) -> Mapping[str, list[Any]]:
         return {
@@ -78,6 +97,9 @@ class _OpenVinoSession:
             ]
             for port in self._model.inputs
         }
+
+    def takes_halves(self) -> bool:
+        return any(port.element_type.get_type_name() == "f16" for port in self._model.inputs)
 
     def run(self, feeds: Tensors) -> Tensors:
         outputs = next(self._requests).infer(feeds, share_inputs=True, share_outputs=True)
@@ -89,6 +111,9 @@ class _ClassifierSession:
 
     def input_shapes(self) -> Mapping[str, list[Any]]:
         return {"input": [1, 3, 224, 224]}
+
+    def takes_halves(self) -> bool:
+        return False
 
 
 class _MnnSession(_ClassifierSession):
@@ -155,3 +180,7 @@ ENGINES = {
 
 # These read ONNX, and so can take any row. The rest race only as the guests of a table.
 GENERAL_ENGINES = ("lanner", "onnxruntime", "openvino")
+
+
+def title_of(engine: str) -> str:
+    return ENGINES[engine].title if engine in ENGINES else engine

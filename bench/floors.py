@@ -7,13 +7,16 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bench.results import Measurement, Result, geometric_mean, median_ratio
-from bench.rows import CORE, LOADING_ROWS, TABLES, Table, select_rows
+from bench.results import Accuracy, Measurement, Result, geometric_mean, median_ratio
+from bench.rows import CORE, DECODING_ROWS, LOADING_ROWS, TABLES, Table, select_rows
 
 _AVX2_FLOOR = 1.1
 _LOAD_FLOOR = 3.0
 _MEMORY_CEILING = 0.7
 _MEGABYTES_CEILING = 4.0
+_DECODING_FLOOR = 1.8
+_DECODER_MEMORY_CEILING = 1.25
+ERROR_CEILING = 1.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ def measures(
     if ratio := _against("onnxruntime", loading, _share_of_memory):
         title = "Peak memory added, over ONNX Runtime's"
         found.append(Measure(title, ratio, _MEMORY_CEILING, less_is_better=True))
+    found += _of_decoders(passed)
     if library_bytes:
         title, megabytes = "The stripped library, CPU back ends only", library_bytes / 1e6
         found.append(Measure(title, megabytes, _MEGABYTES_CEILING, less_is_better=True, unit=" MB"))
@@ -55,6 +59,26 @@ def on_avx2(results: Sequence[Result]) -> list[Measure]:
     ratio = _against("openvino", _whole(_passed(results), [CORE.name]), median_ratio)
     title = "Main models on AVX2, against OpenVINO: mean"
     return [Measure(title, ratio, _AVX2_FLOOR)] if ratio else []
+
+
+def of_accuracy(accuracies: Sequence[Accuracy]) -> list[Measure]:
+    title, ratios = "Error against float32, over ONNX Runtime's", [a.ratio for a in accuracies]
+    return [Measure(title, max(ratios), ERROR_CEILING, less_is_better=True)] if ratios else []
+
+
+def _of_decoders(passed: Sequence[Result]) -> Iterator[Measure]:
+    if ratios := [
+        result.ratio for result in passed if result.row in DECODING_ROWS and result.ratio
+    ]:
+        yield Measure("Decoding in float16 and int4: worst row", min(ratios), _DECODING_FLOOR)
+    shares = [
+        (result.measurements[0].added_bytes - result.cache_bytes) / result.file_bytes
+        for result in passed
+        if result.file_bytes
+    ]
+    if shares:
+        title = "A decoder's peak memory less its cache, over its file"
+        yield Measure(title, max(shares), _DECODER_MEMORY_CEILING, less_is_better=True)
 
 
 def _passed(results: Sequence[Result]) -> list[Result]:

@@ -23,6 +23,7 @@ class Lane:
 
     def __init__(self, engine: str) -> None:
         self.engine = engine
+        self.cores: set[int] | None = None  # That it is held to.
         self._process = subprocess.Popen(
             [sys.executable, "-m", "bench.worker"],
             cwd=REPOSITORY,
@@ -41,7 +42,8 @@ class Lane:
         path = model_for(self.engine, path)
         if threads == 1 and hasattr(os, "sched_setaffinity"):
             # A shared machine's cores differ in speed for minutes on end, so all take the same one.
-            os.sched_setaffinity(self._process.pid, {max(os.sched_getaffinity(0))})
+            self.cores = {max(os.sched_getaffinity(0))}
+            os.sched_setaffinity(self._process.pid, self.cores)
         return cast(tuple[float, Tensors], self._order("load", path, threads, workload, optimise))
 
     def step(self) -> tuple[float, Tensors]:

@@ -20,8 +20,17 @@ def _proc_field(path: str, name: str) -> str | None:
     return None
 
 
+def _x86_flags() -> list[str]:
+    return (_proc_field("/proc/cpuinfo", "flags") or "").split()
+
+
+def sums_of_bytes_saturate() -> bool:
+    """Whether ONNX Runtime adds pairs of products in 16 bits here, for want of VNNI."""
+    return "avx2" in _x86_flags() and not any(flag.endswith("vnni") for flag in _x86_flags())
+
+
 def widest_vectors() -> str:
-    flags = (_proc_field("/proc/cpuinfo", "flags") or "").split()
+    flags = _x86_flags()
     return "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else "no AVX2"
 
 

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import contextlib
 import os
 import shutil
 import sys
@@ -81,6 +82,22 @@ class Optimised:
         optimised.save_model_to_file(str(path))
 
 
+class Narrowed:
+    """A model from this list, after a function of `bench.quantizers` with these arguments."""
+
+    def __init__(self, model: str, function: str, *arguments: object) -> None:
+        self._model, self._function, self._arguments = model, function, arguments
+
+    def write(self, path: Path) -> None:
+        from bench import quantizers
+
+        source = ensure_model(self._model)
+        with contextlib.redirect_stdout(sys.stderr):
+            getattr(quantizers, self._function)(source, path, *self._arguments)
+        if seeded_marker(source).exists():
+            seeded_marker(path).touch()
+
+
 @dataclass(frozen=True)
 class Fitted:
     """A scikit-learn model, by its name in `bench.estimators`."""
@@ -138,6 +155,15 @@ MODELS: dict[str, Source] = {
     "lraspp": Exported("segmenter", "lraspp_mobilenet_v3_large"),
     "mpnet": Exported("text-encoder", "sentence-transformers/all-mpnet-base-v2"),
     "wav2vec2": Exported("transcriber", "facebook/wav2vec2-base-960h"),
+    "minilm-int8": Published("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "minilm-float16": Narrowed("minilm", "to_float16"),
+    "resnet50-int8": Narrowed("resnet50", "to_static_int8", False),
+    "resnet50-int7": Narrowed("resnet50", "to_static_int8", True),
+    "mobilenetv2-int8": Narrowed("mobilenetv2", "to_static_int8", False),
+    "mobilenetv2-int7": Narrowed("mobilenetv2", "to_static_int8", True),
+    "smollm2-float16": Narrowed("smollm2", "to_float16"),
+    "smollm2-int4": Narrowed("smollm2", "to_int4"),
+    "smollm2-int4-level4": Narrowed("smollm2", "to_int4", 4),
 }
 
 

@@ -16,7 +16,7 @@ from typing import Protocol
 from bench.agreement import SEEDED_TOLERANCE, TRAINED_TOLERANCE, MismatchError, calibrated_tolerance
 from bench.engines import ENGINES, Tensors
 from bench.lane import Lane
-from bench.models import seeded_marker
+from bench.models import ensure_model, seeded_marker
 from bench.processes import BenchError
 from bench.results import Measurement, Result, median_ratio
 from bench.rows import LOADING_ROWS, Row
@@ -159,9 +159,11 @@ def _admit(
 
     contender, reference = entrants = [enter(engine) for engine in engines[:2]]
 
+    narrow_tolerance = _allow_for_narrowing(row, reference, result.threads)
+
     def check(entrant: _Entrant) -> tuple[float | None, str | None]:
         wider = result.seeded and not row.table.calibrated
-        tolerance = SEEDED_TOLERANCE if wider else TRAINED_TOLERANCE
+        tolerance = max(SEEDED_TOLERANCE if wider else TRAINED_TOLERANCE, narrow_tolerance)
         error, problem = _compare(row, entrant, reference, tolerance)
         # Calibrating costs a load and never narrows the bound, so it waits until it can matter.
         if row.table.calibrated and problem and error is not None:
@@ -192,13 +194,33 @@ def _open(lane: Lane, row: Row, path: Path, threads: int) -> _Entrant:
     return _Entrant(lane, measurement, [first, *later], statistics.median(seconds))
 
 
+def _opening_steps(
+    row: Row, path: Path, engine: str, threads: int, optimise: bool = True
+) -> list[Tensors]:
+    with contextlib.closing(Lane(engine)) as lane:
+        lane.import_engine()
+        first = lane.load(path, threads, row.workload, optimise=optimise)[1]
+        return [first, *(lane.step()[1] for _ in range(1, row.workload.checked_steps))]
+
+
+def _allow_for_narrowing(row: Row, reference: _Entrant, threads: int) -> float:
+    """Two engines round differently, so each may stray as far from float32 as the reference does.
+
+    `bench.accuracy` then holds Lanner's own error to a much closer bound.
+    """
+    if not row.original:
+        return 0.0
+    exact = _opening_steps(row, ensure_model(row.original), reference.lane.engine, threads)
+    return 2 * max(
+        row.compare({name: tensor.astype("f4") for name, tensor in narrow.items()}, wide)
+        for narrow, wide in zip(reference.outputs, exact, strict=True)
+    )
+
+
 def _calibrate(
     row: Row, path: Path, engine: str, threads: int, optimised: Sequence[Tensors]
 ) -> float:
-    with contextlib.closing(Lane(engine)) as lane:
-        lane.import_engine()
-        plain = [lane.load(path, threads, row.workload, optimise=False)[1]]
-        plain += [lane.step()[1] for _ in optimised[1:]]
+    plain = _opening_steps(row, path, engine, threads, optimise=False)
     try:
         return calibrated_tolerance(row.compare, zip(plain, optimised, strict=True))
     except MismatchError as mismatch:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench import chart, floors
-from bench.engines import ENGINES
+from bench.engines import title_of
 from bench.limits import Limits
-from bench.results import Measurement, Result, geometric_mean
+from bench.results import Accuracy, Measurement, Result, geometric_mean
 from bench.rows import CORE, LOADING_ROWS, Table
 
 _Cell = Callable[[Sequence[Result]], str]  # Describes one row's results at all thread counts.
@@ -26,11 +26,13 @@ class Report:
     limits: Mapping[int, Limits] = field(default_factory=dict)  # By the number of threads.
     library_bytes: int | None = None
     held: bool = False  # Whether they were held to it, in which case only its own floor applies.
+    accuracies: Sequence[Accuracy] = ()
 
     def measures(self) -> list[floors.Measure]:
         if self.held:
             return floors.on_avx2(self.results)
-        return floors.measures(self.results, self.avx2, self.library_bytes)
+        of_speed = floors.measures(self.results, self.avx2, self.library_bytes)
+        return of_speed + floors.of_accuracy(self.accuracies)
 
     def failures(self) -> list[str]:
         return [
@@ -65,17 +67,20 @@ def to_json(report: Report) -> str:
 
 
 def to_chart(report: Report) -> str:
-    peers = [ENGINES[engine].title for engine in report.engines[1:]]
+    peers = [title_of(engine) for engine in report.engines[1:]]
     return chart.to_svg(report.tables()[CORE], peers, _setting(report))
 
 
 def to_markdown(report: Report) -> str:
     parts = []
     for table, results in report.tables().items():
-        speeds = _speed_table(results, [*report.engines, *table.guests])
+        engines = ["lanner", table.rival] if table.rival else [*report.engines, *table.guests]
+        speeds = _speed_table(results, engines)
         parts += [f"## {table.title}", speeds, _summary(results), _withdrawals(results)]
     if loading := [result for result in report.results if result.row in LOADING_ROWS]:
         parts += ["## Loading", _loading_table(loading, report.engines)]
+    if report.accuracies:
+        parts += ["## Error against float32", _accuracy_table(report.accuracies)]
     if measures := report.measures():
         rows = [_measure_cells(measure) for measure in measures]
         parts += ["## Floors", markdown_table(["Measure", "Found", "Floor", "Met"], rows)]
@@ -105,7 +110,7 @@ def _summary(results: Sequence[Result]) -> str:
 def _setting(report: Report) -> str:
     versions = ", ".join(
         # OpenVINO's version goes on to name its build and its branch.
-        f"{ENGINES[engine].title} {version.partition('-')[0]}"
+        f"{title_of(engine)} {version.partition('-')[0]}"
         for engine, version in report.versions.items()
     )
     return f"{report.cpu}; {versions}."
@@ -115,7 +120,7 @@ def _legend(report: Report) -> str:
     counts = list(dict.fromkeys(result.threads for result in report.results))
     legend = (
         f"Figures are at {' / '.join(map(str, counts))} thread{'' if counts == [1] else 's'}. "
-        f"Ratio is the time of the fastest other engine over {ENGINES[report.engines[0]].title}'s, "
+        f"Ratio is the time of the fastest other engine over {title_of(report.engines[0])}'s, "
         "as the median over the rounds. Error is the worst, relative to the largest output."
     )
     if limits := report.limits.values():
@@ -135,7 +140,7 @@ def _withdrawals(results: Sequence[Result]) -> str:
         for engine, reason in result.withdrawn.items():
             brief = reason.strip().splitlines()[-1]  # OpenVINO opens with a trace of its source.
             lines[result.row, engine] = (
-                f"- {result.title} raced without {ENGINES[engine].title}: {brief}"
+                f"- {result.title} raced without {title_of(engine)}: {brief}"
             )
     return "\n".join(lines.values())
 
@@ -160,6 +165,20 @@ def _loading_table(results: Sequence[Result], engines: Sequence[str]) -> str:
     return _by_model(results, loads + peaks)
 
 
+def _accuracy_table(accuracies: Sequence[Accuracy]) -> str:
+    rows = [
+        [
+            each.title,
+            each.metric,
+            f"{each.lanner:.2e}",
+            f"{each.onnxruntime:.2e}",
+            f"{each.ratio:.2f}×",
+        ]
+        for each in accuracies
+    ]
+    return markdown_table(["Model", "Mean of", "Lanner", "ONNX Runtime", "Ratio"], rows)
+
+
 def _by_model(results: Sequence[Result], columns: Sequence[_Column]) -> str:
     """Gives each model one line, for all of its thread counts."""
     lines: dict[str, list[Result]] = {}
@@ -179,7 +198,7 @@ def _engine_columns(
         return describe(found) if found else None
 
     return [
-        (f"{ENGINES[engine].title}, {unit}", _each(functools.partial(figure, place)))
+        (f"{title_of(engine)}, {unit}", _each(functools.partial(figure, place)))
         for place, engine in enumerate(engines)
     ]
 
@@ -197,6 +216,8 @@ def _each(figure: Callable[[Result], float | str | None], form: str = "{}") -> _
 def _worst_error(line: Sequence[Result]) -> str:
     if any(result.problem for result in line):
         return "FAILED"
+    if all(result.error is None for result in line):
+        return "-"
     error = max(result.error or 0.0 for result in line)
     return f"{error:.0e}" if error else "0"
 

@@ -40,6 +40,8 @@ class Result:
     table: Table = CORE
     withdrawn: dict[str, str] = field(default_factory=dict)  # Peers that did not race, and why.
     least_seconds: float | None = None  # What the machine's limits allow: see `bench.limits`.
+    file_bytes: int = 0  # These two are for a decoder with its cache in place.
+    cache_bytes: int = 0
 
     def peer(self, engine: str) -> Measurement | None:
         return next((each for each in self.measurements[1:] if each.engine == engine), None)
@@ -65,6 +67,20 @@ class Result:
         if self.problem is None and self.ratio and floor and self.ratio < floor:
             return f"{self.ratio:.2f}× is below the floor of {floor}×"
         return self.problem
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The errors of a narrowed model against its float32 original."""
+
+    title: str
+    metric: str
+    lanner: float
+    onnxruntime: float
+
+    @property
+    def ratio(self) -> float:
+        return self.lanner / self.onnxruntime
 
 
 def median_ratio(peer: Measurement, contender: Measurement) -> float:

@@ -11,8 +11,18 @@ from bench.agreement import (
     spectrogram_error,
     vote_error,
 )
+from bench.machine import sums_of_bytes_saturate
 from bench.processes import BenchError
-from bench.workloads import Generation, Images, Listening, NextToken, Repeated, Sentences, Workload
+from bench.workloads import (
+    Conversation,
+    Generation,
+    Images,
+    Listening,
+    NextToken,
+    Repeated,
+    Sentences,
+    Workload,
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Table:
     mean_floor: float | None = None
     calibrated: bool = False  # Whether outputs are held to `agreement.calibrated_tolerance`.
     guests: tuple[str, ...] = ()  # Engines that race on these rows alone.
+    rival: str | None = None  # The one peer, if it is not one of the engines that read ONNX.
 
 
 # The main table's rows must draw level, within the 0.05 by which an engine differs from itself.
@@ -35,6 +46,11 @@ WIDE = Table("wide", "Other models", 1.0, floor=0.9, mean_floor=1.15, calibrated
 # These are drawn once tuning is over, to show how much of it carries over. Never tune on them.
 FRESH = Table("fresh", "Models picked after tuning", 1.0, 0.9, mean_floor=1.15, calibrated=True)
 CONVERTED = Table("converted", "Beside MNN and ncnn", 1.0, floor=None, guests=("mnn", "ncnn"))
+NARROW = Table("narrow", "Half precision and quantised", 1.5, floor=0.9, mean_floor=1.3)
+LLAMA = "llama.cpp"
+IN_PLACE = Table("in-place", "Decoding with the cache in place", 0, floor=0.9, rival=LLAMA)
+
+DECODING_ROWS = ("smollm2-float16", "smollm2-int4")
 
 # The rows on which the time to load and the peak of memory are judged.
 LOADING_ROWS = ("resnet50", "mobilenetv2", "minilm-128", "bert")
@@ -48,6 +64,7 @@ class Row:
     workload: Workload
     compare: Comparison = relative_error
     table: Table = CORE
+    original: str | None = None  # The float32 model that this one was made of.
 
 
 def _wide(model: str, title: str, workload: Workload, compare: Comparison = relative_error) -> Row:
@@ -56,6 +73,18 @@ def _wide(model: str, title: str, workload: Workload, compare: Comparison = rela
 
 def _fresh(model: str, title: str, workload: Workload) -> Row:
     return Row(model, title, model, workload, table=FRESH)
+
+
+def _narrow(name: str, title: str, workload: Workload, table: Table = NARROW) -> Row:
+    model = name.removesuffix("-in-place")
+    return Row(name, title, model, workload, table=table, original=model.partition("-")[0])
+
+
+def _static(model: str, title: str) -> Row:
+    """Where the peers' sums would saturate, the weights have 7 bits."""
+    row = _narrow(f"{model}-int8", f"{title}, static int8", Repeated(inputs.picture, 1, 224, 224))
+    reduced = replace(row, model=f"{model}-int7", title=f"{row.title}, reduce_range")
+    return reduced if sums_of_bytes_saturate() else row
 
 
 def _by_both_exporters(row: Row) -> tuple[Row, Row]:
@@ -67,7 +96,7 @@ def _by_both_exporters(row: Row) -> tuple[Row, Row]:
 # "In the mountains of North Africa, the lanner falcon hunts by"
 _GPT2_PROMPT = (818, 262, 12269, 286, 2258, 5478, 11, 262, 26992, 1008, 24215, 1102, 42984, 416)
 # "The lanner falcon is a medium-sized bird of prey that"
-_SMOLLM2_PROMPT = (504, 27518, 1362, 39967, 314, 253, 5641, 29, 12254, 5615, 282, 9986, 338)
+SMOLLM2_PROMPT = (504, 27518, 1362, 39967, 314, 253, 5641, 29, 12254, 5615, 282, 9986, 338)
 
 # More lengths than a race makes calls, so that remembering past shapes gains an engine nothing.
 _MANY_LENGTHS = tuple(range(8, 257))
@@ -88,7 +117,7 @@ ROWS: tuple[Row, ...] = (
     Row("minilm-128", "MiniLM, 128 tokens", "minilm", Sentences((128,))),
     Row("minilm-512", "MiniLM, 512 tokens", "minilm", Sentences((512,), checked_steps=2)),
     Row("bert", "BERT-base, 128 tokens", "bert", Sentences((128,), checked_steps=2)),
-    Row("smollm2-token", "SmolLM2-135M, token 257", "smollm2", NextToken(_SMOLLM2_PROMPT, 256)),
+    Row("smollm2-token", "SmolLM2-135M, token 257", "smollm2", NextToken(SMOLLM2_PROMPT, 256)),
     Row("magika", "Magika", "magika", Repeated(inputs.file_ends, 1)),
     Row("silero", "Silero VAD, 32 ms", "silero", Listening(16000)),
     Row(
@@ -113,7 +142,7 @@ ROWS: tuple[Row, ...] = (
         table=BATCH,
     ),
     _wide("distilgpt2", "DistilGPT2, 64 tokens", Generation(_GPT2_PROMPT, 64)),
-    _wide("smollm2", "SmolLM2-135M, 64 tokens", Generation(_SMOLLM2_PROMPT, 64)),
+    _wide("smollm2", "SmolLM2-135M, 64 tokens", Generation(SMOLLM2_PROMPT, 64)),
     _wide("piper", "Piper, 40 phonemes", Repeated(inputs.piper_phonemes, 40), spectrogram_error),
     _wide("kokoro", "Kokoro, 12 phonemes", Repeated(inputs.kokoro_phonemes, 12), spectrogram_error),
     _wide("silero-sequence", "Silero VAD, 10 s", Repeated(inputs.voice_windows, 312)),
@@ -139,6 +168,16 @@ ROWS: tuple[Row, ...] = (
     _fresh("mpnet", "MPNet-base, 128 tokens", Repeated(inputs.sentence, 128)),
     _fresh("wav2vec2", "wav2vec 2.0 base, 3 s", Repeated(inputs.speech, 3)),
     *(replace(row, name=f"{row.name}-converted", table=CONVERTED) for row in _CNNS),
+    _narrow("minilm-int8", "MiniLM, dynamic int8", Sentences((128,))),
+    _narrow("minilm-float16", "MiniLM, float16", Sentences((128,))),
+    _static("resnet50", "ResNet-50"),
+    _static("mobilenetv2", "MobileNetV2"),
+    _narrow("smollm2-float16", "SmolLM2-135M, float16", NextToken(SMOLLM2_PROMPT, 256)),
+    _narrow("smollm2-int4", "SmolLM2-135M, int4", NextToken(SMOLLM2_PROMPT, 256)),
+    _narrow("smollm2-float16-in-place", "SmolLM2-135M, float16", Conversation(128), IN_PLACE),
+    _narrow(
+        "smollm2-int4-level4-in-place", "SmolLM2-135M, int4, level 4", Conversation(128), IN_PLACE
+    ),
 )
 
 TABLES: tuple[Table, ...] = tuple(dict.fromkeys(row.table for row in ROWS))

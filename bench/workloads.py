@@ -7,13 +7,13 @@ where the calls differ from one another.
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench import inputs
-from bench.engines import Session, Tensors
+from bench.engines import InferenceSession, Session, Tensors
 
 # Makes the stream's next call, and returns the tensors on which the engines must agree.
 Step = Callable[[Session], Tensors]
@@ -154,10 +154,34 @@ class NextToken:
 
         def step(session: Session) -> Tensors:
             if not past:
-                _, cache = _decode(session, tokens[:, :-1], _empty_cache(session))
+                _, cache = decode(session, tokens[:, :-1], empty_cache(session))
                 # Copied, since an engine may reuse the memory of its outputs.
                 past.update({name: tensor.copy() for name, tensor in cache.items()})
-            return {"logits": _decode(session, tokens[:, -1:], past)[0]}
+            return {"logits": decode(session, tokens[:, -1:], past)[0]}
+
+        return step
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """Seeded tokens, one a step from an empty cache, which a `lanner.State` holds."""
+
+    steps_per_run: int
+
+    @property
+    def checked_steps(self) -> int:
+        return self.steps_per_run
+
+    def start(self) -> Step:
+        tokens = np.random.default_rng(0).integers(40000, size=(self.steps_per_run, 1, 1))
+        positions = itertools.cycle(range(self.steps_per_run))
+        state: Any = None
+
+        def step(session: Session) -> Tensors:
+            nonlocal state
+            if (position := next(positions)) == 0:
+                state = cast(InferenceSession, session).carry_cache()
+            return {"logits": state.run(None, _token_feeds(tokens[position], position))[0]}
 
         return step
 
@@ -174,32 +198,32 @@ class _Decoder:
     def step(self, session: Session) -> Tensors:
         if self._steps % self._generation.new_tokens == 0:
             self._tokens = np.array([self._generation.prompt], dtype=np.int64)
-            self._past = _empty_cache(session)
+            self._past = empty_cache(session)
         self._steps += 1
-        logits, self._past = _decode(session, self._tokens, self._past)
+        logits, self._past = decode(session, self._tokens, self._past)
         self._tokens = logits[:, -1:].argmax(axis=-1).astype(np.int64)
         return {"logits": logits, "token": self._tokens}
 
 
-def _empty_cache(session: Session) -> Tensors:
+def empty_cache(session: Session) -> Tensors:
     return {
-        name: np.zeros((1, shape[1], 0, shape[3]), dtype=np.float32)
+        name: np.zeros((1, shape[1], 0, shape[3]), "f2" if session.takes_halves() else "f4")
         for name, shape in session.input_shapes().items()
         if name.startswith("past_key_values.")
     }
 
 
-def _decode(session: Session, tokens: NDArray[Any], past: Tensors) -> tuple[NDArray[Any], Tensors]:
-    """Returns the logits of tokens that follow those in the cache, and the longer cache."""
-    past_length = next(iter(past.values())).shape[2]
+def _token_feeds(tokens: NDArray[Any], past_length: int) -> Tensors:
     length = past_length + tokens.shape[1]
-    outputs = session.run(
-        {
-            "input_ids": tokens,
-            "attention_mask": np.ones((1, length), dtype=np.int64),
-            "position_ids": np.arange(past_length, length, dtype=np.int64)[np.newaxis],
-            **past,
-        }
-    )
+    return {
+        "input_ids": tokens,
+        "attention_mask": np.ones((1, length), dtype=np.int64),
+        "position_ids": np.arange(past_length, length, dtype=np.int64)[np.newaxis],
+    }
+
+
+def decode(session: Session, tokens: NDArray[Any], past: Tensors) -> tuple[NDArray[Any], Tensors]:
+    """Returns the logits of tokens that follow those in the cache, and the longer cache."""
+    outputs = session.run(_token_feeds(tokens, next(iter(past.values())).shape[2]) | past)
     cache = {name: outputs[name.replace("past_key_values", "present")] for name in past}
     return outputs["logits"], cache

@@ -18,6 +18,9 @@ class CountingDecoder:
     def input_shapes(self):
         return {"input_ids": ["batch", "length"], "past_key_values.0.key": ["batch", 3, "past", 4]}
 
+    def takes_halves(self):
+        return False
+
     def run(self, feeds):
         self.calls.append(feeds)
         length = feeds["attention_mask"].shape[1]
