@@ -58,6 +58,7 @@ _LIMITS = """\
 | Scan | In opset 8, an empty batch |
 | com.microsoft's Attention | `do_rotary` and 4-D masks, as on ONNX Runtime's CPU provider |
 | MultiHeadAttention | Packed inputs, likewise; `cache_indirection` |
+| MatMulNBits | Weights that are prepacked for CUDA |
 | com.microsoft's caches | Shared past buffers; quantised or sliding caches |
 
 ## Where values may surprise
@@ -66,6 +67,8 @@ _LIMITS = """\
 - A float that is out of range becomes 0 as a 4- or 2-bit integer.
 - In a real float32 signal's spectrum, a negative first or middle bin may get an imaginary part of
   2⁻⁵⁰ of its size. Exported vocoders rely on ONNX Runtime's rounding there, which has that sign.
+- Sums of 8-bit products are exact, where ONNX Runtime's saturate on a CPU without VNNI.
+  DynamicQuantizeLSTM does not round its inputs and states.
 - ReduceMean of nothing is NaN, and linear Resize of integers rounds.
 - Unlike ONNX Runtime's, the regressors of `ai.onnx.ml` apply `post_transform` to a single target
   too, and a classifier that scores both of two classes picks the higher.
