@@ -233,6 +233,7 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 //   "testing"     "on" gives the device even the nodes that are not worth their copies, and
 //                 fills its memory with the byte 0x7b before each run, so that what is
 //                 never written shows.
+//   "size.NAME"   Fixes the inputs' free sizes that have this name or denotation, if there are any.
 //   "device.KEY"  A setting for the device's back end, such as "device.tf32".
 typedef struct lnr_options lnr_options;
 
@@ -264,8 +265,14 @@ LNR_API const lnr_port *lnr_session_output(const lnr_session *session, size_t in
 
 // Describes how the session runs, or gives NULL for an unknown key. The keys are "device",
 // "threads", "isa" (the instruction set of the CPU's tuned kernels) and "warning" (why the cache
-// file is of no use, or nothing).
+// file is of no use, or nothing). What the model says of itself is under "producer", "domain",
+// "version", "description", "graph_name" and "graph_description", each of which may be empty.
 LNR_API const char *lnr_session_property(const lnr_session *session, const char *key);
+
+// Gives the key of one of the model's own entries of metadata and stores its value, or gives NULL
+// past the last.
+LNR_API const char *lnr_session_metadata(const lnr_session *session, size_t index,
+                                         const char **value);
 
 // A tensor, and the name of the input or output that it belongs to.
 typedef struct lnr_binding {
@@ -332,17 +339,42 @@ LNR_API size_t lnr_profile_step_count(const lnr_profile *profile);
 
 // Describes a step, or gives NULL for an unknown step or key. The keys are "node", "operator",
 // "shape" (of the first output), "device", "reason" (why it runs there, or nothing if the session
-// has only the host), "kernel", and "algorithms" (the choices for that kernel, between spaces).
+// has only the host), "kernel", "algorithms" (the choices for that kernel, between spaces), and
+// "sources" (the numbers of the steps whose results it reads, between spaces).
 LNR_API const char *lnr_profile_text(const lnr_profile *profile, size_t step, const char *key);
 
 // Measures a step, or gives NaN for an unknown step or key. The keys are "seconds", "flops" (the
 // arithmetic that the operator's definition asks for), "fallback" (1 if the CPU does what the
 // session's device was asked to, and otherwise 0), "phases" (how often the step shared work among
 // the CPU's threads and waited for it), "tasks" (the pieces of that work, in all the phases) and
-// "threads" (the most that a phase had tasks for, or 1 if there was none).
+// "threads" (the most that a phase had tasks for, or 1 if there was none). "start" is the
+// seconds from the start of the run to the step's first.
+//
+// Outside subgraphs, "offset" and "bytes" give the part of the host's arena that the step's first
+// result begins to occupy, if any, until "last_step". "scratch_offset" and "scratch_bytes" give the
+// part that it needs only while it runs.
 LNR_API double lnr_profile_number(const lnr_profile *profile, size_t step, const char *key);
 
 LNR_API void lnr_profile_free(lnr_profile *profile);
+
+// Runs with options -------------------------------------------------------------------------------
+
+// Later versions may add members at the end. Those that are not wanted are zero.
+typedef struct lnr_run_options {
+    size_t size;           // Set it to sizeof(lnr_run_options).
+    lnr_state *state;      // One of the session's, to run as `lnr_state_run` does.
+    lnr_profile **profile; // Where to store a profile of the run, if it succeeds.
+
+    // Is asked between steps, on the caller's thread, so it must be quick. If it returns true, the
+    // run ends with LNR_CANCELLED.
+    bool (*should_stop)(void *context);
+    void *context;
+} lnr_run_options;
+
+LNR_API LNR_MUST_USE lnr_status *lnr_session_run_with(lnr_session *session,
+                                                      const lnr_run_options *options,
+                                                      const lnr_binding *inputs, size_t input_count,
+                                                      lnr_binding *outputs, size_t output_count);
 
 #ifdef __cplusplus
 }

@@ -20,9 +20,7 @@ lnr_status *lnr_options_create(lnr_options **options) {
     return NULL;
 }
 
-// Finds `word` among `choices`, which end in NULL.
-static lnr_status *choose(const char *what, const char *word, const char *const *choices,
-                          int *index) {
+lnr_status *lnr_choose(const char *what, const char *word, const char *const *choices, int *index) {
     lnr_phrase listed = {0};
     for (*index = 0; choices[*index]; ++*index) {
         if (strcmp(word, choices[*index]) == 0) {
@@ -34,13 +32,11 @@ static lnr_status *choose(const char *what, const char *word, const char *const 
                     listed.text);
 }
 
-static lnr_status *parse_threads(const char *value, int *threads) {
-    if (!value[0] || value[strspn(value, "0123456789")]) {
-        return lnr_fail(LNR_INVALID_ARGUMENT, "threads is \"%s\", but must be a number from 0",
-                        value);
-    }
-    *threads = (int)lnr_min(strtoll(value, NULL, 10), LNR_MAX_THREADS);
-    return NULL;
+static lnr_status *check_count(const char *key, const char *value) {
+    return !value[0] || value[strspn(value, "0123456789")]
+               ? lnr_fail(LNR_INVALID_ARGUMENT, "%s is \"%s\", but must be a number from 0", key,
+                          value)
+               : NULL;
 }
 
 static lnr_status *keep(lnr_options *options, const char *key, const char *value) {
@@ -50,9 +46,9 @@ static lnr_status *keep(lnr_options *options, const char *key, const char *value
 
 lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *value) {
     enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, WINOGRAD, TUNE, TESTING };
-    static const char *const keys[] = {"threads",   "device",     "fallback", "optimize",
-                                       "winograd",  "tune",       "testing",  "cache",
-                                       "algorithm", "device.KEY", NULL};
+    static const char *const keys[] = {"threads",   "device",    "fallback",   "optimize",
+                                       "winograd",  "tune",      "testing",    "cache",
+                                       "algorithm", "size.NAME", "device.KEY", NULL};
     static const char *const switches[] = {"off", "on", NULL};
     LNR_REQUIRE(options);
     LNR_REQUIRE(key);
@@ -60,28 +56,36 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
     if (strncmp(key, "device.", strlen("device.")) == 0) {
         return keep(options, key, value);
     }
+    if (strncmp(key, "size.", strlen("size.")) == 0) {
+        LNR_TRY(check_count(key, value));
+        return lnr_setting_add(&options->sizes, &options->arena, key + strlen("size."), value)
+                   ? NULL
+                   : lnr_out_of_memory();
+    }
     int setting, choice;
-    LNR_TRY(choose("the option", key, keys, &setting));
+    LNR_TRY(lnr_choose("the option", key, keys, &setting));
     switch (setting) {
     case THREADS:
-        return parse_threads(value, &options->threads);
+        LNR_TRY(check_count(key, value));
+        options->threads = (int)lnr_min(strtoll(value, NULL, 10), LNR_MAX_THREADS);
+        return NULL;
     case DEVICE:
         return lnr_device_find(value, &options->device);
     case FALLBACK:
-        LNR_TRY(choose(key, value, (const char *[]){"allow", "forbid", NULL}, &choice));
+        LNR_TRY(lnr_choose(key, value, (const char *[]){"allow", "forbid", NULL}, &choice));
         options->forbids_fallback = choice;
         return NULL;
     case OPTIMIZE:
-        LNR_TRY(choose(key, value, (const char *[]){"none", "basic", "all", NULL}, &choice));
+        LNR_TRY(lnr_choose(key, value, (const char *[]){"none", "basic", "all", NULL}, &choice));
         options->optimization = (lnr_optimization)choice;
         return NULL;
     case WINOGRAD:
-        LNR_TRY(choose(key, value, switches, &choice));
+        LNR_TRY(lnr_choose(key, value, switches, &choice));
         options->uses_winograd = choice;
         return NULL;
     case TUNE:
     case TESTING:
-        LNR_TRY(choose(key, value, switches, &choice));
+        LNR_TRY(lnr_choose(key, value, switches, &choice));
         return keep(options, key, value);
     default:
         return keep(options, key, value);

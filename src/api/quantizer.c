@@ -8,21 +8,6 @@
 #include "base/memory.h"
 #include "builder/simplify.h"
 
-// Finds a word in a list that ends in NULL.
-static lnr_status *choose(const char *what, const char *word, const char *const *choices,
-                          int *index) {
-    for (*index = 0; choices[*index]; ++*index) {
-        if (strcmp(word, choices[*index]) == 0) {
-            return NULL;
-        }
-    }
-    lnr_phrase list = {{0}};
-    for (int i = 0; choices[i]; i++) {
-        lnr_phrase_append(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-    }
-    return lnr_fail(LNR_INVALID_ARGUMENT, "%s is \"%s\", but must be %s", what, word, list.text);
-}
-
 lnr_status *lnr_quantizer_create(const lnr_graph *graph, const char *method,
                                  lnr_quantizer **quantizer) {
     LNR_REQUIRE(graph);
@@ -30,7 +15,7 @@ lnr_status *lnr_quantizer_create(const lnr_graph *graph, const char *method,
     LNR_REQUIRE(quantizer);
     static const char *const methods[] = {"float16", "int8", "int4", "dynamic", "static", NULL};
     int index;
-    LNR_TRY(choose("the method", method, methods, &index));
+    LNR_TRY(lnr_choose("the method", method, methods, &index));
     lnr_quantizer *created = lnr_allocate_zeroed(1, sizeof *created);
     if (!created) {
         return lnr_out_of_memory();
@@ -57,8 +42,8 @@ lnr_status *lnr_quantizer_set(lnr_quantizer *quantizer, const char *key, const c
     static const char *const keys[] = {"block_size", "accuracy_level", NULL};
     static const char *const values[][6] = {{"16", "32", "64", "128", "256"}, {"0", "4"}};
     int which, index;
-    LNR_TRY(choose("the key", key, keys, &which));
-    LNR_TRY(choose(key, value, values[which], &index));
+    LNR_TRY(lnr_choose("the key", key, keys, &which));
+    LNR_TRY(lnr_choose(key, value, values[which], &index));
     *(which ? &quantizer->accuracy_level : &quantizer->block_size) = strtol(value, NULL, 10);
     return NULL;
 }

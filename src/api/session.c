@@ -3,13 +3,14 @@
 #include "api/session.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
 #include "base/memory.h"
 #include "base/recycle.h"
 #include "base/system.h"
-#include "builder/builder.h"
+#include "builder/fix_sizes.h"
 #include "format/onnx.h"
 
 const char *lnr_version(void) {
@@ -26,7 +27,23 @@ static const char *refuse(const lnr_taker *base, const lnr_node *node) {
     return lnr_job_find_kernel(((const taker *)base)->target, node, &refusal) ? NULL : refusal;
 }
 
+static lnr_status *fix_sizes(lnr_graph *graph, const lnr_setting *settings) {
+    size_t count = 0;
+    for (const lnr_setting *each = settings; each; each = each->next) {
+        count++;
+    }
+    const char **names = LNR_ARENA_NEW(&graph->arena, const char *, count);
+    int64_t *sizes = LNR_ARENA_NEW(&graph->arena, int64_t, count);
+    LNR_TRY(lnr_graph_status(graph));
+    for (size_t i = 0; settings; i++, settings = settings->next) {
+        names[i] = settings->key;
+        sizes[i] = strtoll(settings->value, NULL, 10);
+    }
+    return lnr_graph_fix_sizes(graph, names, sizes, count, LNR_LENIENT);
+}
+
 static lnr_status *compile(lnr_session *session, const lnr_options *options) {
+    LNR_TRY(fix_sizes(session->graph, options->sizes));
     lnr_device *device = options->device;
     bool is_tuned = device != &lnr_reference_device;
     int threads = 1;
@@ -96,7 +113,8 @@ lnr_status *lnr_session_create(const lnr_graph *graph, const lnr_options *option
     }
     lnr_graph *copy;
     LNR_TRY(lnr_graph_copy(graph, &copy));
-    LNR_TRY(lnr_graph_hand_over(lnr_onnx_inline_functions(copy), copy, &copy));
+    lnr_status *status = lnr_onnx_read_about(copy, copy->model_extras, copy->extras);
+    LNR_TRY(lnr_graph_hand_over(status ? status : lnr_onnx_inline_functions(copy), copy, &copy));
     return create(copy, options, session);
 }
 
@@ -130,26 +148,27 @@ const lnr_port *lnr_session_output(const lnr_session *session, size_t index) {
 
 const char *lnr_session_property(const lnr_session *session, const char *key) {
     const char *trouble = session->target ? session->target->cache.trouble : NULL;
-    return strcmp(key, "device") == 0    ? session->device->name
-           : strcmp(key, "warning") == 0 ? (trouble ? trouble : "")
-           : strcmp(key, "threads") == 0 ? session->threads
-           : strcmp(key, "isa") == 0     ? session->isa
-                                         : NULL;
+    const lnr_about *about = &session->graph->about;
+    const char *const properties[][2] = {
+        {"device", session->device->name},    {"warning", trouble},
+        {"threads", session->threads},        {"isa", session->isa},
+        {"producer", about->producer},        {"domain", about->domain},
+        {"version", about->version},          {"description", about->description},
+        {"graph_name", session->graph->name}, {"graph_description", about->graph_description},
+    };
+    for (size_t i = 0; i < LNR_COUNT(properties); i++) {
+        if (strcmp(key, properties[i][0]) == 0) {
+            return properties[i][1] ? properties[i][1] : "";
+        }
+    }
+    return NULL;
 }
 
-lnr_status *lnr_session_run(lnr_session *session, const lnr_binding *inputs, size_t input_count,
-                            lnr_binding *outputs, size_t output_count) {
-    LNR_REQUIRE(session);
-    if (input_count) {
-        LNR_REQUIRE(inputs);
+const char *lnr_session_metadata(const lnr_session *session, size_t index, const char **value) {
+    const lnr_about *about = &session->graph->about;
+    if (index >= about->entry_count) {
+        return NULL;
     }
-    if (output_count) {
-        LNR_REQUIRE(outputs);
-    }
-    lnr_context *context;
-    LNR_TRY(lnr_context_borrow(&session->contexts, &session->program, &context));
-    lnr_status *status =
-        lnr_context_run(context, &(lnr_run){0}, inputs, input_count, outputs, output_count);
-    lnr_context_return(&session->contexts, context);
-    return status;
+    *value = about->entries[2 * index + 1];
+    return about->entries[2 * index];
 }

@@ -3,8 +3,10 @@
 #ifndef LNR_API_SESSION_H
 #define LNR_API_SESSION_H
 
+#include <stdatomic.h>
+
 #include "passes/passes.h"
-#include "runtime/context.h"
+#include "runtime/state.h"
 
 struct lnr_options {
     int threads; // 0 for every available CPU.
@@ -13,6 +15,7 @@ struct lnr_options {
     lnr_optimization optimization;
     lnr_user_op *operators;
     const lnr_setting *settings; // Those for the device.
+    const lnr_setting *sizes;    // By their names.
     lnr_arena arena;
 };
 
@@ -29,6 +32,21 @@ struct lnr_session {
     lnr_program program;
     lnr_context_list contexts;
 };
+
+struct lnr_state {
+    lnr_session *session;
+    atomic_bool is_running;
+    size_t count;
+    lnr_carry carries[];
+};
+
+// Makes a profile the observer of a run in one of the session's contexts.
+LNR_MUST_USE lnr_status *lnr_profile_begin(const lnr_session *session, const lnr_context *context,
+                                           lnr_run *run);
+
+// Finds `word` among `choices`, which end in NULL, or says what `what` must be.
+LNR_MUST_USE lnr_status *lnr_choose(const char *what, const char *word, const char *const *choices,
+                                    int *index);
 
 // Fails, saying that `action` needs them, if an input lacks its type or perhaps its rank.
 LNR_MUST_USE lnr_status *lnr_check_inputs(const lnr_graph *graph, const char *action,

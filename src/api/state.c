@@ -1,18 +1,7 @@
 // States: what a session's runs carry from one to the next, for one stream or conversation.
 
-#include "runtime/state.h"
-
-#include <stdatomic.h>
-
 #include "api/session.h"
 #include "base/memory.h"
-
-struct lnr_state {
-    lnr_session *session;
-    atomic_bool is_running;
-    size_t count;
-    lnr_carry carries[];
-};
 
 static lnr_status *add_carry(lnr_state *state, const char *output_name, const char *input_name) {
     const lnr_program *program = &state->session->program;
@@ -64,31 +53,6 @@ lnr_status *lnr_state_create(lnr_session *session, const char *const *outputs,
 
 bool lnr_state_grows_in_place(const lnr_state *state, size_t index) {
     return index < state->count && state->carries[index].axis >= 0;
-}
-
-lnr_status *lnr_state_run(lnr_state *state, const lnr_binding *inputs, size_t input_count,
-                          lnr_binding *outputs, size_t output_count) {
-    LNR_REQUIRE(state);
-    if (input_count) {
-        LNR_REQUIRE(inputs);
-    }
-    if (output_count) {
-        LNR_REQUIRE(outputs);
-    }
-    if (atomic_exchange(&state->is_running, true)) {
-        return lnr_fail(LNR_INVALID_ARGUMENT,
-                        "the state is in another run: each thread needs a state of its own");
-    }
-    lnr_session *session = state->session;
-    lnr_context *context;
-    lnr_status *status = lnr_context_borrow(&session->contexts, &session->program, &context);
-    if (!status) {
-        status = lnr_context_carry_on(context, state->carries, state->count, inputs, input_count,
-                                      outputs, output_count);
-        lnr_context_return(&session->contexts, context);
-    }
-    state->is_running = false;
-    return status;
 }
 
 void lnr_state_free(lnr_state *state) {

@@ -11,6 +11,7 @@ typedef struct fixer {
     const char *const *names;
     const int64_t *sizes;
     size_t count;
+    lnr_strictness strictness;
 
     lnr_dim_pool *pool; // Its own, since the passes number the symbols of the graph's.
     lnr_map met;        // The names that the ports have been seen to answer to.
@@ -90,6 +91,9 @@ static lnr_status *fix_axis(fixer *fix, lnr_port *port, int axis) {
     lnr_text_append(&text, "%s:%d", port->name, axis);
     const int64_t *by_place = look_up(fix, keep_text(fix->graph, &text), !name);
     const int64_t *by_text = name ? look_up(fix, name, false) : NULL;
+    if (!by_text && port->denotations[axis]) {
+        by_text = look_up(fix, port->denotations[axis], false);
+    }
     if (by_place || by_text) {
         size = lnr_dim_of(by_place ? *by_place : *by_text);
     }
@@ -140,18 +144,18 @@ static lnr_status *check_request(const fixer *fix, size_t index) {
 
 static lnr_status *fix_graph(fixer *fix) {
     LNR_TRY(fix_ports(fix, fix->graph->inputs, fix->graph->input_count));
-    for (size_t i = 0; i < fix->count; i++) {
+    for (size_t i = 0; fix->strictness == LNR_STRICT && i < fix->count; i++) {
         LNR_TRY(check_request(fix, i));
     }
     return fix_ports(fix, fix->graph->outputs, fix->graph->output_count);
 }
 
 lnr_status *lnr_graph_fix_sizes(lnr_graph *graph, const char *const *names, const int64_t *sizes,
-                                size_t count) {
+                                size_t count, lnr_strictness strictness) {
     if (count == 0) {
         return NULL;
     }
-    fixer fix = {graph, names, sizes, count, lnr_dim_pool_create()};
+    fixer fix = {graph, names, sizes, count, strictness, lnr_dim_pool_create()};
     lnr_status *status = fix.pool ? fix_graph(&fix) : lnr_out_of_memory();
     lnr_dim_pool_free(fix.pool);
     lnr_map_release(&fix.met);

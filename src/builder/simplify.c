@@ -42,7 +42,7 @@ static void refresh_output(lnr_graph *graph, lnr_port *port) {
 
 static lnr_status *rewrite(const request *asked, lnr_graph *copy, bool closed_forms,
                            lnr_graph **result) {
-    LNR_TRY(lnr_graph_fix_sizes(copy, asked->names, asked->sizes, asked->count));
+    LNR_TRY(lnr_graph_fix_sizes(copy, asked->names, asked->sizes, asked->count, LNR_STRICT));
     LNR_TRY(lnr_onnx_inline_functions(copy));
     LNR_TRY(lnr_passes_simplify(copy, closed_forms, asked->sinks_weights, lnr_evaluate));
     LNR_TRY(lnr_graph_standardize(copy, result));

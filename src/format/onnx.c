@@ -26,7 +26,11 @@ static lnr_status *read_contents(lnr_onnx_scope *scope, lnr_message file, lnr_me
                                  LNR_FIELD(ONNX_MODEL_IR_VERSION) | LNR_FIELD(ONNX_MODEL_GRAPH),
                                  &scope->graph->model_extras));
     LNR_TRY(lnr_onnx_read_graph(scope, body));
-    return scope->model->keeps_extras ? NULL : lnr_onnx_inline_calls(scope->model, scope->graph);
+    if (scope->model->keeps_extras) {
+        return NULL;
+    }
+    LNR_TRY(lnr_onnx_read_about(scope->graph, file.bytes, body.bytes));
+    return lnr_onnx_inline_calls(scope->model, scope->graph);
 }
 
 static lnr_status *read_binary(const char *name, lnr_bytes bytes, lnr_onnx_model model,

@@ -23,6 +23,11 @@ LNR_MUST_USE lnr_status *lnr_onnx_read_file(const char *path, lnr_onnx_purpose p
 LNR_MUST_USE lnr_status *lnr_onnx_read_memory(lnr_bytes bytes, lnr_onnx_purpose purpose,
                                               lnr_graph **graph);
 
+// Fills `about` from a ModelProto and a GraphProto, or their extras. Reading does, for a model that
+// is to run.
+LNR_MUST_USE lnr_status *lnr_onnx_read_about(lnr_graph *graph, lnr_bytes model_bytes,
+                                             lnr_bytes graph_bytes);
+
 // Inlines the calls in a copy of a graph that was read to be held. Its model loses the functions,
 // and imports the domains that they did.
 LNR_MUST_USE lnr_status *lnr_onnx_inline_functions(lnr_graph *graph);

@@ -33,6 +33,9 @@ static lnr_status *read_shape(lnr_onnx_scope *scope, lnr_message shape, lnr_port
         bool fixed = size.tag && (int64_t)size.bits >= 0;
         port->sizes[port->rank] = fixed ? (int64_t)size.bits : -1;
         port->size_names[port->rank] = !fixed && name.size ? lnr_onnx_keep(scope, name) : NULL;
+        lnr_bytes meaning = lnr_onnx_string(dim.content, ONNX_DIM_DENOTATION);
+        port->denotations[port->rank] =
+            !fixed && meaning.size ? lnr_onnx_keep(scope, meaning) : NULL;
     }
     return NULL;
 }

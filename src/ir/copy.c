@@ -62,6 +62,7 @@ static void copy_port(lnr_graph *graph, const lnr_port *port, lnr_port *copy) {
     for (int axis = 0; axis < port->rank; axis++) {
         copy->sizes[axis] = port->sizes[axis];
         copy->size_names[axis] = copy_string(graph, port->size_names[axis]);
+        copy->denotations[axis] = copy_string(graph, port->denotations[axis]);
     }
     copy->contents = port->contents;
     lnr_port *item = port->item ? LNR_ARENA_NEW(&graph->arena, lnr_port, 1) : NULL;

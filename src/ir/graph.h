@@ -83,16 +83,25 @@ struct lnr_node {
 struct lnr_port {
     const char *name;
     lnr_dtype dtype;
-    int rank;                             // Or LNR_UNKNOWN_RANK.
-    int64_t sizes[LNR_MAX_RANK];          // -1 where free.
-    const char *size_names[LNR_MAX_RANK]; // NULL where unnamed.
-    lnr_contents contents;                // Of a container, whose own rank is 1.
-    const lnr_port *item;                 // Its tensors as declared, which is only a hint.
-    lnr_tensor *fallback;                 // An input's initializer.
-    lnr_value *input;                     // The value that an input defines.
-    lnr_use output;                       // The value that an output reads.
-    lnr_bytes extras;                     // Its whole ValueInfoProto, with the type as declared.
+    int rank;                              // Or LNR_UNKNOWN_RANK.
+    int64_t sizes[LNR_MAX_RANK];           // -1 where free.
+    const char *size_names[LNR_MAX_RANK];  // NULL where unnamed.
+    const char *denotations[LNR_MAX_RANK]; // Of free sizes, such as "DATA_BATCH", or NULL.
+    lnr_contents contents;                 // Of a container, whose own rank is 1.
+    const lnr_port *item;                  // Its tensors as declared, which is only a hint.
+    lnr_tensor *fallback;                  // An input's initializer.
+    lnr_value *input;                      // The value that an input defines.
+    lnr_use output;                        // The value that an output reads.
+    lnr_bytes extras;                      // Its whole ValueInfoProto, with the type as declared.
 };
+
+// What a model that is to run says of itself. Strings may be NULL.
+typedef struct lnr_about {
+    const char *producer, *domain, *description, *graph_description;
+    char version[24];
+    const char **entries; // Keys and values, in turn.
+    size_t entry_count;
+} lnr_about;
 
 struct lnr_graph {
     lnr_arena arena;
@@ -115,6 +124,7 @@ struct lnr_graph {
     lnr_values listed_inputs;       // Before IR 4: the file's inputs, initializers among them.
     lnr_bytes extras;               // Of its GraphProto.
     lnr_bytes model_extras;         // The ModelProto but for its graph and its IR version.
+    lnr_about about;
 };
 
 // Visits every node. The body may remove any node, and add nodes before the current one.

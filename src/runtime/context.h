@@ -69,6 +69,9 @@ typedef struct lnr_run {
                            const lnr_division *division);
     void *observer;
     int64_t observed_nanoseconds;
+
+    bool (*should_stop)(void *context); // Optional, as in `lnr_run_options`.
+    void *stop_context;
 } lnr_run;
 
 typedef struct lnr_context {

@@ -150,8 +150,16 @@ static lnr_status *advance(lnr_context *context, lnr_run *run, int segment, int 
     return NULL;
 }
 
+static lnr_status *check_go_on(const lnr_run *run) {
+    return run->should_stop && run->should_stop(run->stop_context)
+               ? lnr_fail(LNR_CANCELLED, "the run was stopped by its caller")
+               : NULL;
+}
+
+// The first check is for a Loop whose body has no steps.
 static lnr_status *run_all(lnr_context *context, lnr_run *run) {
     const lnr_program *program = context->program;
+    LNR_TRY(check_go_on(run));
     LNR_TRY(program->uses_device ? lnr_queue_open(&context->queue) : NULL);
     for (int i = 0; i < program->segment_count; i++) {
         LNR_TRY(lnr_context_resize(context, i));
@@ -159,6 +167,7 @@ static lnr_status *run_all(lnr_context *context, lnr_run *run) {
             LNR_TRY(lnr_queue_poison(&context->queue));
         }
         for (int s = program->segments[i].begin; s < program->segments[i].end;) {
+            LNR_TRY(s ? check_go_on(run) : NULL);
             LNR_TRY(advance(context, run, i, &s));
         }
     }

@@ -180,7 +180,7 @@ static void detach(lnr_context *context, lnr_carry *carry, bool succeeded, lnr_t
     }
 }
 
-static lnr_status *run_attached(call *c, lnr_carry *carries, size_t count) {
+static lnr_status *run_attached(call *c, lnr_run *run, lnr_carry *carries, size_t count) {
     for (size_t i = 0; i < c->input_count; i++) {
         int index;
         LNR_TRY(lnr_find_port(c->context->program, true, c->inputs[i].name, &index));
@@ -189,12 +189,11 @@ static lnr_status *run_attached(call *c, lnr_carry *carries, size_t count) {
     for (size_t i = 0; i < count; i++) {
         LNR_TRY(attach(c, &carries[i]));
     }
-    return lnr_context_run(c->context, &(lnr_run){0}, c->inputs, c->input_count, c->outputs,
-                           c->output_count);
+    return lnr_context_run(c->context, run, c->inputs, c->input_count, c->outputs, c->output_count);
 }
 
-lnr_status *lnr_context_carry_on(lnr_context *context, lnr_carry *carries, size_t count,
-                                 const lnr_binding *inputs, size_t input_count,
+lnr_status *lnr_context_carry_on(lnr_context *context, lnr_run *run, lnr_carry *carries,
+                                 size_t count, const lnr_binding *inputs, size_t input_count,
                                  lnr_binding *outputs, size_t output_count) {
     lnr_binding *room = lnr_allocate_zeroed(input_count + output_count + 2 * count, sizeof *room);
     const lnr_tensor **given =
@@ -211,7 +210,7 @@ lnr_status *lnr_context_carry_on(lnr_context *context, lnr_carry *carries, size_
     for (size_t i = 0; i < output_count; i++) {
         c.outputs[i] = outputs[i];
     }
-    lnr_status *status = run_attached(&c, carries, count);
+    lnr_status *status = run_attached(&c, run, carries, count);
     for (size_t i = 0; i < output_count; i++) {
         outputs[i] = c.outputs[i];
     }

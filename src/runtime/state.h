@@ -37,9 +37,9 @@ LNR_MUST_USE lnr_status *lnr_carry_place(lnr_carry *carry, lnr_view *output);
 void lnr_carry_release(lnr_carry *carry);
 
 // Runs as `lnr_state_run` describes.
-LNR_MUST_USE lnr_status *lnr_context_carry_on(lnr_context *context, lnr_carry *carries,
-                                              size_t count, const lnr_binding *inputs,
-                                              size_t input_count, lnr_binding *outputs,
-                                              size_t output_count);
+LNR_MUST_USE lnr_status *lnr_context_carry_on(lnr_context *context, lnr_run *run,
+                                              lnr_carry *carries, size_t count,
+                                              const lnr_binding *inputs, size_t input_count,
+                                              lnr_binding *outputs, size_t output_count);
 
 #endif
