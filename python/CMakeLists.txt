@@ -22,17 +22,31 @@ else()
 endif()
 
 # Links rather than copies, so that an edit needs no build.
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lanner
-     lanner/*.py lanner/*.pyi lanner/*.typed)
-foreach(module IN LISTS modules)
-    get_filename_component(folder ${module} DIRECTORY)
-    file(MAKE_DIRECTORY ${package}/${folder})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lanner/${module} ${package}/${module} SYMBOLIC)
-    if(SKBUILD)
-        install(FILES lanner/${module} DESTINATION lanner/${folder} COMPONENT python)
-    endif()
-endforeach()
+function(lanner_add_modules source target)
+    file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+         ${source}/*.py ${source}/*.pyi ${source}/*.typed)
+    foreach(module IN LISTS modules)
+        get_filename_component(folder ${target}/${module} DIRECTORY)
+        file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+        file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source}/${module}
+             ${CMAKE_CURRENT_BINARY_DIR}/${target}/${module} SYMBOLIC)
+        if(SKBUILD)
+            install(FILES ${source}/${module} DESTINATION ${folder} COMPONENT python)
+        endif()
+    endforeach()
+endfunction()
+
+lanner_add_modules(lanner lanner)
+lanner_add_modules(alias/onnxruntime lanner/_alias/onnxruntime)
+
+# Programs that ask which version of onnxruntime is installed must find the alias too.
+file(STRINGS alias/onnxruntime/__init__.py line REGEX "^__version__")
+string(REGEX REPLACE ".*\"(.*)\"" "\\1" version "${line}")
+set(record ${package}/_alias/onnxruntime-${version}.dist-info)
+file(WRITE ${record}/METADATA "Metadata-Version: 2.1\nName: onnxruntime\nVersion: ${version}\n")
+file(WRITE ${record}/top_level.txt "onnxruntime\n")
 
 if(SKBUILD)
+    install(DIRECTORY ${record} DESTINATION lanner/_alias COMPONENT python)
     install(TARGETS lanner_python LIBRARY DESTINATION lanner COMPONENT python)
 endif()

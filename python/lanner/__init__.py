@@ -21,7 +21,13 @@ from lanner._errors import (
 from lanner._errors import NotImplemented as NotImplemented
 from lanner._graph import Graph
 from lanner._io_binding import IOBinding
-from lanner._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
+from lanner._options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+)
 from lanner._ort_value import OrtValue
 from lanner._providers import (
     get_all_providers,
@@ -30,7 +36,7 @@ from lanner._providers import (
     register_execution_provider_library,
 )
 from lanner._quantize import QuantizationReport, quantize
-from lanner._session import InferenceSession, NodeArg
+from lanner._session import InferenceSession, ModelMetadata, NodeArg
 from lanner._state import State
 from lanner._value import Node, Value
 
@@ -49,11 +55,13 @@ __all__ = [
     "InvalidArgument",
     "InvalidGraph",
     "InvalidProtobuf",
+    "ModelMetadata",
     "NoSuchFile",
     "Node",
     "NodeArg",
     "OrtValue",
     "QuantizationReport",
+    "RunOptions",
     "RuntimeException",
     "SessionOptions",
     "State",
@@ -63,9 +71,11 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "nn",
+    "preload_dlls",
     "quantize",
     "register_execution_provider_library",
     "set_default_logger_severity",
+    "set_default_logger_verbosity",
 ]
 
 
@@ -77,3 +87,11 @@ def set_default_logger_severity(severity: int, /) -> None:
 
 def disable_telemetry_events() -> None:
     """Do nothing: Lanner has no telemetry."""
+
+
+def set_default_logger_verbosity(verbosity: int, /) -> None:
+    """Do nothing: Lanner logs nothing."""
+
+
+def preload_dlls(*args: object, **kwargs: object) -> None:
+    """Do nothing: Lanner finds a driver's libraries when it first needs them."""

@@ -282,14 +282,18 @@ class Snapshot:
 
     def prepare(self, settings: dict[str, str], operators: list[RawOperator]) -> _native.Session:
         """Make the engine's session. The first call fixes the moment."""
-        graph = self._graph
-        with graph._whole():
-            ports = graph.inputs, graph.outputs
-            self._ports = self._ports or ports
-            # A graph only grows, so what lies between its earlier ports is still what it was.
-            if ports != self._ports:
-                graph = graph.extract(*self._ports)
-            return _native.Session(graph._handle, settings, operators)
+        with self._graph._whole():
+            return _native.Session(self._as_it_was()._handle, settings, operators)
+
+    def to_text(self) -> str:
+        with self._graph._whole():
+            return self._as_it_was().to_text()
+
+    def _as_it_was(self) -> Graph:
+        ports = self._graph.inputs, self._graph.outputs
+        self._ports = self._ports or ports
+        # A graph only grows, so what lies between its earlier ports is still what it was.
+        return self._graph if ports == self._ports else self._graph.extract(*self._ports)
 
 
 def _input_rank(rank: object, sizes: list[RawDim] | None) -> int:

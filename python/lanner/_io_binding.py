@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanner._dtypes import CONTAINERS, STRING, dtype_number
-from lanner._ort_value import OrtValue, as_runtime_errors, find_device
+from lanner._options import RunOptions
+from lanner._ort_value import OrtValue, as_runtime_errors, at_address, find_device
 
 if TYPE_CHECKING:
     from lanner._session import InferenceSession
@@ -46,6 +47,18 @@ class IOBinding:
         else:
             self.bind_ortvalue_input(name, OrtValue.ortvalue_from_numpy(arr_on_cpu))
 
+    def bind_input(
+        self,
+        name: str,
+        device_type: str,
+        device_id: int,
+        element_type: Any,
+        shape: Sequence[int],
+        buffer_ptr: int,
+    ) -> None:
+        """Bind dense elements at an address on the host, which must stay valid meanwhile."""
+        self.bind_ortvalue_input(name, at_address(device_type, element_type, shape, buffer_ptr))
+
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
         """Bind a value, on any device."""
         _require_ort_value(ortvalue)
@@ -60,8 +73,15 @@ class IOBinding:
         device_id: int = 0,
         element_type: Any = None,
         shape: Sequence[int] | None = None,
+        buffer_ptr: int | None = None,
     ) -> None:
-        """Have each run make a new value on a device. The run decides its type and shape."""
+        """Have each run make a new value on a device, or write one at an address on the host."""
+        if buffer_ptr is not None:
+            if element_type is None or shape is None:
+                raise ValueError("an output at an address needs its element_type and its shape")
+            value = at_address(device_type, element_type, shape, buffer_ptr)
+            self.bind_ortvalue_output(name, value)
+            return
         self._places[name] = find_device(device_type, device_id)
         self._outputs[name] = OrtValue(None, self._session._output_types.get(name, [0]))
 
@@ -96,14 +116,14 @@ class IOBinding:
     def synchronize_outputs(self) -> None:
         """Do nothing: a run is complete when it returns."""
 
-    def _run(self) -> None:
+    def _run(self, options: RunOptions | None) -> None:
         if not self._places:
             raise RuntimeError("Error in execution: no output is bound")
         bound_values = (*self._inputs.values(), *self._places.values())
         tensors = _BoundTensors([each._held for each in bound_values if isinstance(each, OrtValue)])
         places = [self._place_for_engine(name, tensors) for name in self._places]
         with as_runtime_errors("Error in execution: "):
-            results = self._session._run_values(list(self._places), self._inputs, places)
+            results = self._session._run_values(list(self._places), self._inputs, places, options)
         for (name, bound), result in zip(self._places.items(), results, strict=True):
             if not isinstance(bound, OrtValue):
                 self._outputs[name] = result

@@ -48,8 +48,16 @@ class Session:
     def property(self, key: str, /) -> str | None:
         """Return what `lnr_session_property` does."""
 
+    def metadata(self) -> list[tuple[str, str]]: ...
     def run(
-        self, names: object, feeds: object, places: list[Place] | None, state: StateHandle = ..., /
+        self,
+        names: object,
+        feeds: object,
+        places: list[Place] | None,
+        state: StateHandle | None,
+        terminate: bytearray | None,
+        trace: list[dict[str, Any]] | None,
+        /,
     ) -> list[Any] | None:
         """Run the model, or return None at once if the arguments are not in the usual form.
 
@@ -57,11 +65,9 @@ class Session:
         input and no other name, with values as `borrow_value` in native.h takes them, or
         tensors. `places` has an item for each output. The result is None for one that was written
         to a given tensor, and a tensor for one that was made on a device. With one of this
-        session's states, any input may be left out.
+        session's states, any input may be left out. The run stops once the byte in `terminate` is
+        set. `trace` gets a dict for each step, with what a profile says of it.
         """
-
-    def profile(self, feeds: object, /) -> list[dict[str, Any]] | None:
-        """Like `run`, but return for each step a dict of all that a profile says of it."""
 
     def calibrate(self, quantizer: QuantizerHandle, feeds: object, /) -> bool | None:
         """Like `run`, but hand the inputs to a quantizer of the same model, and return True."""

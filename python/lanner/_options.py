@@ -34,15 +34,16 @@ class ExecutionOrder(enum.IntEnum):
 
 
 class SessionOptions:
-    """Settings for `InferenceSession`. Only the first two have an effect."""
+    """Settings for `InferenceSession`. Only the first four have an effect."""
 
     intra_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
 
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
-    enable_profiling: bool = False
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
     inter_op_num_threads: int = 0
@@ -50,12 +51,12 @@ class SessionOptions:
     log_verbosity_level: int = 0
     logid: str = ""
     optimized_model_filepath: str = ""
-    profile_file_prefix: str = "onnxruntime_profile_"
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
 
     def __init__(self) -> None:
         self._entries: dict[str, str] = {}
+        self._sizes: dict[str, int] = {}
         self._operators: tuple[UserOperator, ...] = ()
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -66,7 +67,7 @@ class SessionOptions:
 
     def __copy__(self) -> Self:
         duplicate = object.__new__(type(self))
-        vars(duplicate).update(vars(self), _entries=dict(self._entries))
+        vars(duplicate).update(vars(self), _entries=dict(self._entries), _sizes=dict(self._sizes))
         return duplicate
 
     def add_operator(
@@ -89,8 +90,16 @@ class SessionOptions:
             )
         self._operators += (UserOperator(name, rule, kernel, bool(sized_by_data)),)
 
+    def add_free_dimension_override_by_name(self, name: str, size: int, /) -> None:
+        """Fix the inputs' free sizes of this name, if there are any."""
+        self._sizes[name] = operator.index(size)
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int, /) -> None:
+        """The same for a denotation, such as "DATA_BATCH"."""
+        self._sizes[denotation.upper()] = operator.index(size)
+
     def add_session_config_entry(self, key: str, value: str, /) -> None:
-        """Store a setting. Only "session.disable_cpu_ep_fallback" has an effect."""
+        """Store a setting. Of ONNX Runtime's, only "session.disable_cpu_ep_fallback" counts."""
         if not isinstance(key, str) or not isinstance(value, str):
             raise TypeError(f"a config entry is two strings, but got {key!r} and {value!r}")
         if not key:
@@ -102,6 +111,45 @@ class SessionOptions:
         if key not in self._entries:
             raise RuntimeError(f'the session options have no config entry "{key}"')
         return self._entries[key]
+
+
+class RunOptions:
+    """Settings for runs. Only `terminate` has an effect."""
+
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    only_execute_path_to_fetches: bool = False
+
+    def __init__(self) -> None:
+        self._flag = bytearray(1)  # Runs read it without the GIL.
+        self._entries: dict[str, str] = {}
+
+    @property
+    def terminate(self) -> bool:
+        """While this is set, each run that has these options stops before its next step."""
+        return bool(self._flag[0])
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        self._flag[0] = bool(value)
+
+    def add_run_config_entry(self, key: str, value: str, /) -> None:
+        """Store a setting."""
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str, /) -> str:
+        """Return what `add_run_config_entry` stored."""
+        if key not in self._entries:
+            raise RuntimeError(f'the run options have no config entry "{key}"')
+        return self._entries[key]
+
+
+def terminate_flag(options: RunOptions | None) -> bytearray | None:
+    """Return what the extension watches."""
+    if not isinstance(options, RunOptions | None):
+        raise TypeError(f"run_options is of type {type(options).__name__}, but must be RunOptions")
+    return options._flag if options else None
 
 
 def _conform_option(name: str, value: object) -> object:
@@ -134,4 +182,5 @@ def engine_settings(options: SessionOptions) -> dict[str, str]:
         "optimize": levels.get(options.graph_optimization_level, "all"),
         "winograd": "off" if options._entries.get("lanner.disable_winograd") == "1" else "on",
         "fallback": "allow" if may_fall_back(options) else "forbid",
+        **{f"size.{name}": f"{size:d}" for name, size in options._sizes.items()},
     }

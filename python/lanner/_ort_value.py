@@ -1,6 +1,7 @@
 """`OrtValue`, a tensor that can stay on a device between runs."""
 
 import contextlib
+import ctypes
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -42,6 +43,22 @@ def find_device(device_type: str, device_id: int) -> int | None:
         return _native.device_find(f"{backend}:{device_id}")
 
 
+_DLPACK_HOST = 1, 0
+
+
+class _Capsule:
+    """A bare DLPack capsule, as NumPy takes one."""
+
+    def __init__(self, capsule: Any) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+
 class OrtValue:
     """A tensor on the host or on a device, or any other result of a run."""
 
@@ -74,6 +91,42 @@ class OrtValue:
         sizes = [operator.index(size) for size in shape]
         with as_runtime_errors():
             return cls(_native.tensor_create(device, dtype, sizes), [dtype])
+
+    @classmethod
+    def ortvalue_from_numpy_with_onnx_type(
+        cls, data: NDArray[Any], /, onnx_element_type: int
+    ) -> Self:
+        """Take an array's bits as elements of another type of the same size, such as bfloat16."""
+        dtype = NUMPY_DTYPES[_numeric_type(onnx_element_type)]
+        if dtype.itemsize != data.itemsize:
+            raise RuntimeError(f"the elements of {data.dtype} have another size than {dtype}'s")
+        return cls.ortvalue_from_numpy(data.view(dtype))
+
+    @classmethod
+    def from_dlpack(cls, data: Any, /) -> Self:
+        """Share the memory of a DLPack tensor or capsule on the host. A strided one is copied."""
+        if not hasattr(data, "__dlpack__") and type(data).__name__ != "PyCapsule":
+            raise TypeError(f"got a {type(data).__name__}, but needs a DLPack tensor or capsule")
+        return cls.ortvalue_from_numpy(
+            np.from_dlpack(data if hasattr(data, "__dlpack__") else _Capsule(data))
+        )
+
+    def __dlpack__(self, **options: Any) -> Any:
+        """Share the tensor's memory. One on a device is copied to the host first."""
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+    def data_ptr(self) -> int:
+        """Return the address of a tensor on the host."""
+        if self._on_device:
+            raise RuntimeError("a tensor on a device has no address that can be handed out")
+        return self.numpy().ctypes.data
+
+    def is_sparse_tensor(self) -> bool:
+        """Return False: a sparse tensor is made dense when its model is loaded."""
+        return False
 
     def has_value(self) -> bool:
         """Tell whether it is neither an empty optional nor an output that is yet to be computed."""
@@ -175,6 +228,19 @@ class OrtValue:
         if not self.is_tensor():
             held = f"a {self.data_type()}" if self.has_value() else "nothing"
             raise RuntimeError(f"the OrtValue holds {held}, but must hold a tensor")
+
+
+def at_address(device_type: str, element_type: Any, shape: Sequence[int], address: int) -> OrtValue:
+    """Make a value over the caller's memory."""
+    if device_type.lower() != "cpu":
+        raise RuntimeError(f"an address on {device_type} cannot be bound: bind an OrtValue")
+    number = _numeric_type(element_type)
+    dtype, sizes = NUMPY_DTYPES[number], [operator.index(size) for size in shape]
+    size = math.prod(sizes) * dtype.itemsize
+    if min(sizes, default=0) < 0 or (size and (not address or address % dtype.itemsize)):
+        raise RuntimeError(f"there can be no {dtype} tensor of shape {sizes} at {address:#x}")
+    memory = memoryview((ctypes.c_char * size).from_address(address) if size else bytearray())
+    return OrtValue(np.frombuffer(memory, np.uint8).view(dtype).reshape(sizes), [number])
 
 
 def _numeric_type(element_type: Any) -> int:

@@ -56,11 +56,11 @@ class State:
         """
         engine, handle = self._held
         names = output_names or self._other_outputs
-        results = engine.run(names, input_feed, None, handle)
+        results = engine.run(names, input_feed, None, handle, None, None)
         if results is None:
-            session = self._session
-            feeds = conform_feeds(input_feed, session._input_types, ())
-            results = engine.run(conform_names(names, session._output_types), feeds, None, handle)
+            feeds = conform_feeds(input_feed, self._session._input_types, ())
+            listed = conform_names(names, self._session._output_types)
+            results = engine.run(listed, feeds, None, handle, None, None)
         if results is None:
             raise InvalidArgument("an input of a state's run cannot be None")
         return results if names else []

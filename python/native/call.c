@@ -10,6 +10,8 @@ typedef struct call {
     lnr_binding *outputs;
     size_t output_count;
     PyObject *places;         // None, or a list that says where each output goes.
+    PyObject *trace;          // None, or a list that gets the profile's steps.
+    const char *terminate;    // A byte that another thread may set, or NULL.
     lnr_state *state;         // Or NULL.
     lnr_quantizer *quantizer; // That is to be calibrated, or NULL.
 } call;
@@ -126,20 +128,6 @@ static PyObject *collect_results(const call *self) {
     return results;
 }
 
-static PyObject *run(call *self) {
-    if (!place_outputs(self)) {
-        return NULL;
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    lnr_status *status =
-        self->state ? lnr_state_run(self->state, self->inputs, self->input_count, self->outputs,
-                                    self->output_count)
-                    : lnr_session_run(self->owner->session, self->inputs, self->input_count,
-                                      self->outputs, self->output_count);
-    PyEval_RestoreThread(thread);
-    return status ? raise_status(status, NULL) : collect_results(self);
-}
-
 // Takes both references, and gives the dictionary back unless `value` is NULL or cannot be added.
 static PyObject *with_item(PyObject *dictionary, const char *key, PyObject *value) {
     if (!value || PyDict_SetItemString(dictionary, key, value) < 0) {
@@ -152,7 +140,8 @@ static PyObject *with_item(PyObject *dictionary, const char *key, PyObject *valu
 static PyObject *describe_step(const lnr_profile *steps, size_t index) {
     static const char *const texts[] = {"node",  "operator", "kernel", "algorithms",
                                         "shape", "device",   "reason"};
-    static const char *const numbers[] = {"seconds", "flops", "threads", "phases", "tasks"};
+    static const char *const numbers[] = {"start",   "seconds", "flops",
+                                          "threads", "phases",  "tasks"};
     PyObject *step = PyDict_New();
     for (size_t at = 0; step && at < sizeof numbers / sizeof *numbers; at++) {
         step = with_item(step, numbers[at],
@@ -164,25 +153,39 @@ static PyObject *describe_step(const lnr_profile *steps, size_t index) {
     return step;
 }
 
-static PyObject *profile(call *self) {
-    lnr_profile *steps;
-    PyThreadState *thread = PyEval_SaveThread();
-    lnr_status *status =
-        lnr_session_profile(self->owner->session, self->inputs, self->input_count, &steps);
-    PyEval_RestoreThread(thread);
-    if (status) {
-        return raise_status(status, NULL);
-    }
-    size_t count = lnr_profile_step_count(steps);
-    PyObject *list = PyList_New((Py_ssize_t)count);
-    for (size_t index = 0; list && index < count; index++) {
+// Takes over the profile.
+static bool add_steps(PyObject *list, lnr_profile *steps) {
+    bool ok = true;
+    for (size_t index = 0; ok && index < lnr_profile_step_count(steps); index++) {
         PyObject *step = describe_step(steps, index);
-        if (!step || PyList_SetItem(list, (Py_ssize_t)index, step) < 0) {
-            Py_CLEAR(list);
-        }
+        ok = step && PyList_Append(list, step) == 0;
+        Py_XDECREF(step);
     }
     lnr_profile_free(steps);
-    return list;
+    return ok;
+}
+
+static PyObject *run(call *self) {
+    if (!place_outputs(self)) {
+        return NULL;
+    }
+    lnr_profile *steps = NULL;
+    watch watching = watch_begin(self->terminate);
+    const lnr_run_options options = {sizeof options, self->state,
+                                     self->trace == Py_None ? NULL : &steps, watch_should_stop,
+                                     &watching};
+    lnr_status *status = lnr_session_run_with(self->owner->session, &options, self->inputs,
+                                              self->input_count, self->outputs, self->output_count);
+    if (!watch_end(&watching, status)) {
+        return NULL;
+    }
+    PyObject *results = collect_results(self);
+    if (results && steps && !add_steps(self->trace, steps)) {
+        Py_CLEAR(results);
+    } else if (!results) {
+        lnr_profile_free(steps);
+    }
+    return results;
 }
 
 static PyObject *calibrate(call *self) {
@@ -212,17 +215,18 @@ static PyObject *perform(PyObject *(*action)(call *), call self, PyObject *names
 }
 
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 3 && count != 4) {
-        return PyErr_Format(PyExc_TypeError, "run() takes 3 or 4 arguments, but got %zd", count);
+    enum { NAMES, FEEDS, PLACES, STATE, TERMINATE, TRACE, COUNT };
+    if (count != COUNT) {
+        return PyErr_Format(PyExc_TypeError, "run() takes %d arguments, but got %zd", COUNT, count);
     }
-    call begun = {.owner = (session_object *)self, .places = arguments[2]};
-    return count == 3 || to_state(arguments[3], (void *)&begun.state)
-               ? perform(run, begun, arguments[0], arguments[1])
+    call begun = {
+        .owner = (session_object *)self, .places = arguments[PLACES], .trace = arguments[TRACE]};
+    if (arguments[TERMINATE] != Py_None) {
+        begun.terminate = PyByteArray_AsString(arguments[TERMINATE]);
+    }
+    return arguments[STATE] == Py_None || to_state(arguments[STATE], (void *)&begun.state)
+               ? perform(run, begun, arguments[NAMES], arguments[FEEDS])
                : NULL;
-}
-
-PyObject *session_profile(PyObject *self, PyObject *feeds) {
-    return perform(profile, (call){.owner = (session_object *)self}, Py_None, feeds);
 }
 
 PyObject *session_calibrate(PyObject *self, PyObject *arguments) {

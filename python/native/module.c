@@ -65,7 +65,7 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     class_for_code = import_attribute("lanner._errors", "class_for_code");
-    if (!class_for_code || !dtypes_initialize() || !results_initialize()) {
+    if (!class_for_code || !dtypes_initialize() || !results_initialize() || !watch_initialize()) {
         return NULL;
     }
     PyObject *session_type = PyType_FromSpec(&session_spec);

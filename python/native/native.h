@@ -90,11 +90,28 @@ typedef struct session_object {
 
 extern PyType_Spec session_spec;
 
+// watch.c -----------------------------------------------------------------------------------------
+
+// The time that a run spends without the GIL, in which it heeds signals and a byte, if it has one.
+typedef struct watch {
+    PyThreadState *thread;
+    const char *terminate;
+    bool heeds_signals, has_raised;
+    unsigned steps;
+    double last_look;
+} watch;
+
+bool watch_initialize(void);
+watch watch_begin(const char *terminate);
+bool watch_should_stop(void *context);
+
+// Takes the GIL back. Unless the run's status is NULL, it raises that and returns false.
+bool watch_end(watch *watching, lnr_status *status);
+
 // call.c ------------------------------------------------------------------------------------------
 
-// The methods `run`, `profile` and `calibrate`, as _native.pyi describes them.
+// The methods `run` and `calibrate`, as _native.pyi describes them.
 PyObject *session_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
-PyObject *session_profile(PyObject *self, PyObject *feeds);
 PyObject *session_calibrate(PyObject *self, PyObject *arguments);
 
 // state.c and quantize.c, whose handles are capsules

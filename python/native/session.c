@@ -187,12 +187,23 @@ static PyObject *session_property(PyObject *self, PyObject *argument) {
     return decode_name(lnr_session_property(((session_object *)self)->session, key));
 }
 
+static PyObject *session_metadata(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    PyObject *entries = PyList_New(0);
+    const char *key, *value;
+    for (size_t i = 0;
+         entries && (key = lnr_session_metadata(((session_object *)self)->session, i, &value));
+         i++) {
+        append(&entries, Py_BuildValue("NN", decode_name(key), decode_name(value)));
+    }
+    return entries;
+}
+
 static PyMethodDef methods[] = {
     {"inputs", session_inputs, METH_NOARGS},
     {"outputs", session_outputs, METH_NOARGS},
     {"property", session_property, METH_O},
     {"run", (PyCFunction)(void (*)(void))session_run, METH_FASTCALL},
-    {"profile", session_profile, METH_O},
+    {"metadata", session_metadata, METH_NOARGS},
     {"calibrate", session_calibrate, METH_VARARGS},
     {NULL},
 };

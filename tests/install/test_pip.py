@@ -31,8 +31,16 @@ def try_install(run, digit, tmp_path):
     return install_and_use
 
 
-def test_checkout(try_install, checkout):
+def test_checkout_and_its_alias(try_install, run, checkout, digit, tmp_path):
     try_install(checkout)
+    python = tmp_path / "environment/bin/python"
+    version = "import onnxruntime, importlib.metadata as m; print(m.version('onnxruntime'))"
+    assert run(python, "-m", "lanner.as_onnxruntime", "python", "-c", version) == "1.32.0+lanner\n"
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", checkout / "python" / "alias")
+    assert "already satisfied" in run(*pip, "install", "--no-index", "onnxruntime>=1.24.2,<2")
+    assert run(python, "-c", version) == "1.32.0+lanner\n"
+    assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help")
 
 
 def test_git_url(try_install, checkout):

@@ -107,7 +107,7 @@ def test_the_optimisation_level_reaches_the_engine(level, operators):
         assert len(steps) == 1
     assert set(steps[0]) == {
         *("node", "operator", "kernel", "algorithms", "shape"),
-        *("device", "reason", "seconds", "flops", "threads", "phases", "tasks"),
+        *("device", "reason", "start", "seconds", "flops", "threads", "phases", "tasks"),
     }
 
 

@@ -148,9 +148,9 @@ def test_refusals_write_nothing(tmp_path):
         raise KeyboardInterrupt
 
     for arguments, error, message in [
-        ({"method": "int3"}, lanner.InvalidArgument, "must be float16, int8, int4, dynamic or"),
+        ({"method": "int3"}, lanner.InvalidArgument, "one of: float16, int8, int4, dynamic"),
         ({"method": "static"}, lanner.InvalidArgument, "needs typical inputs"),
-        ({"block_size": 33}, lanner.InvalidArgument, "must be 16, 32"),
+        ({"block_size": 33}, lanner.InvalidArgument, "one of: 16, 32"),
         ({"method": "static", "samples": [{}]}, ValueError, 'needs "x"'),
         ({"samples": samples, "progress": interrupt}, KeyboardInterrupt, None),
     ]:

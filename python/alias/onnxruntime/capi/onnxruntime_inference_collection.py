@@ -1,0 +1,5 @@
+"""Sessions and their values, where ONNX Runtime defines them."""
+
+from lanner import InferenceSession, IOBinding, OrtValue
+
+__all__ = ["IOBinding", "InferenceSession", "OrtValue"]
