@@ -24,8 +24,8 @@ pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)
 	--numprocesses $(JOBS) --dist loadfile
 
 .NOTPARALLEL:
-.PHONY: help build demo test test-full test-slow test-models test-sanitize test-neon
-.PHONY: lint format docs bench clean
+.PHONY: help build demo test test-full test-slow test-models test-serve test-sanitize test-neon
+.PHONY: lint format docs bench bench-serve clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -51,7 +51,13 @@ test-slow: .venv/test.ready build ## Run the tests that install with pip or need
 test-models: .venv/test.ready build ## Hold whole models' outputs to ONNX Runtime's (needs 5 GB)
 	$(call pytest,release) -m "slow or heavy" tests/models $(ARGS)
 
-test-full: test ## Run all three of those
+# $(call serving,ARGUMENTS) runs Python in the environment that has MLServer.
+serving = PYTHONPATH="$(CURDIR)/build/release/python" LANNER_BUILD=build/release .venv/serve/bin/python $(1)
+
+test-serve: .venv/serve.ready build ## Test `lanner serve`
+	$(call serving,-m pytest tests/serve $(ARGS))
+
+test-full: test test-serve ## Run all four of those
 	$(call pytest,release) -m "slow or heavy" $(ARGS)
 
 # Python is not built with ASan, so the runtime is preloaded, together with the C++ library whose
@@ -97,6 +103,9 @@ docs: .venv/test.ready build ## Write docs/operators.md from the operator table
 bench: .venv/bench.ready build ## Race Lanner against ONNX Runtime and OpenVINO [ARGS=--help]
 	PYTHONPATH="$(CURDIR)/build/release/python" $(BIN)/python -m bench $(ARGS)
 
+bench-serve: .venv/serve.ready build ## Load `lanner serve` with 32 clients, and check every reply
+	$(call serving,-m bench.serving $(ARGS))
+
 clean: ## Remove what was built, but keep .venv
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
@@ -125,6 +134,11 @@ clean: ## Remove what was built, but keep .venv
 .venv/test.ready .venv/lint.ready: .venv/%.ready: pyproject.toml | .venv/pip.ready
 	@rm -f .venv/bench.ready
 	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@
+
+.venv/serve.ready: pyproject.toml | .venv/pip.ready
+	$(PYTHON) -m venv --without-pip .venv/serve
+	$(BIN)/python -m pip --python .venv/serve/bin/python install --quiet --group serve
 	@touch $@
 
 .venv/bench.ready: bench/requirements.txt | .venv/pip.ready

@@ -153,6 +153,19 @@ static void set_view(arguments *given, const char *name, const char *value) {
                                                          : LNR_PRINT_OPTIMIZED;
 }
 
+static void set_tolerance(arguments *given, const char *name, const char *value) {
+    char *end = NULL;
+    if (!(strtod(value, &end) >= 0) || !*value || *end || value[strspn(value, "0123456789.e-")]) {
+        fail_usage("%s takes a number such as 1e-3, not \"%s\"", name, value);
+    }
+    given->tolerance = value;
+}
+
+static void set_page(arguments *given, const char *name, const char *value) {
+    (void)name;
+    given->page = value;
+}
+
 // The library judges these.
 static void set_quantization(arguments *given, const char *name, const char *value) {
     *(strcmp(name, "--to") == 0           ? &given->method
@@ -180,6 +193,12 @@ static const option options[] = {
      "Set a free size (default: 1); NAME may be the start of its name"},
     {"--seed", "N", TAKES_INPUTS, set_seed, "Seed the inputs that have no file (default: 0)"},
     {"--runs", "N", TAKES_RUNS, set_runs, "Time N runs (default: as many as fit in a second)"},
+    {"--html", "FILE", TAKES_PAGE, set_page,
+     "Also write a page with the graph, the times and the memory plan"},
+    {"--threads", "N", TAKES_COMPARISON, set_session_option,
+     "Give each engine N threads (default: 0, every available CPU)"},
+    {"--tolerance", "X", TAKES_COMPARISON, set_tolerance,
+     "Allow X of an output's largest value (default: 1e-3)"},
     {"--output", "DIR", TAKES_OUTPUT, set_output, "Write each output to a file in DIR"},
     {"--format", "FORMAT", TAKES_OUTPUT, set_format, "Write npy (default) or pb files"},
     {"--seed", "N", TAKES_CHECKS, set_seed, "Seed the cases' data (default: 0)"},
@@ -313,7 +332,7 @@ arguments arguments_parse(const command *chosen, char *const *words) {
         }
     }
     check_complete(&given, chosen);
-    if (takes(chosen, TAKES_DEVICE)) {
+    if (takes(chosen, TAKES_DEVICE) || takes(chosen, TAKES_COMPARISON)) {
         find_device(&given);
     }
     return given;

@@ -21,6 +21,8 @@ enum {
     TAKES_LEVEL = 1 << 11,      // --optimize
     TAKES_CHECKS = 1 << 12,     // --seed, --once, --output and --verbose, for selftest
     TAKES_SAMPLES = 1 << 13,    // Words after OUT, --to and the like, for quantize
+    TAKES_COMPARISON = 1 << 14, // --threads and --tolerance, for compare
+    TAKES_PAGE = 1 << 15,       // --html
     TAKES_SESSION = TAKES_PLUGINS | TAKES_DEVICE | TAKES_LEVEL | TAKES_TUNING,
 };
 
@@ -51,6 +53,7 @@ typedef struct arguments {
     setting *settings;
     size_t setting_count;
     const char *method, *block_size, *accuracy_level; // Of quantisation. Each may be NULL.
+    const char *tolerance, *page;                     // Likewise.
     uint64_t seed;
     size_t runs;          // 0 leaves the number to the command.
     const char *output;   // A folder, or NULL.
@@ -67,15 +70,18 @@ typedef struct command {
     const char *details; // For --help.
     unsigned takes;
     void (*execute)(const arguments *given);
+    const char *module; // If not NULL, the Python module that takes the words as they are.
 } command;
 
 extern const command run_command;
+extern const command compare_command;
 extern const command bench_command;
 extern const command profile_command;
 extern const command inspect_command;
 extern const command print_command;
 extern const command simplify_command;
 extern const command quantize_command;
+extern const command serve_command;
 extern const command devices_command;
 extern const command selftest_command;
 

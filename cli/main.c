@@ -6,10 +6,12 @@
 
 #include "arguments.h"
 #include "fail.h"
+#include "python.h"
 
-static const command *const commands[] = {
-    &run_command,      &bench_command,    &profile_command, &inspect_command,  &print_command,
-    &simplify_command, &quantize_command, &devices_command, &selftest_command, NULL};
+static const command *const commands[] = {&run_command,      &compare_command,  &bench_command,
+                                          &profile_command,  &inspect_command,  &print_command,
+                                          &simplify_command, &quantize_command, &serve_command,
+                                          &devices_command,  &selftest_command, NULL};
 
 static void print_help(FILE *stream) {
     fputs("Usage: lanner COMMAND [ARGUMENT...]\n\nRuns ONNX models.\n\nCommands:\n", stream);
@@ -31,6 +33,9 @@ static const command *find_command(const char *name) {
 }
 
 static void execute(const command *chosen, char *const *words) {
+    if (chosen->module) {
+        become_python(chosen->module, words);
+    }
     if (arguments_ask_for_help(words)) {
         arguments_print_help(chosen);
         return;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "measure.h"
+#include "page.h"
 #include "placement.h"
 #include "session.h"
 #include "table.h"
@@ -199,6 +200,9 @@ static void profile(const arguments *given) {
     lnr_session *session = session_load(given);
     feed fed = feed_create(session, given, 0);
     report found = measure(session, given, &fed);
+    if (given->page) {
+        page_write(given, found.steps, found.seconds, &found.operators);
+    }
 
     if (given->json) {
         print_json(session, given, &fed, &found);
@@ -220,6 +224,6 @@ const command profile_command = {
     .details = "The nodes are those left after optimisation, and each time is the median of\n"
                "several runs. Totals for each operator follow. With --device it also shows where\n"
                "each node runs and why, and the copies to and from the device.",
-    .takes = TAKES_SESSION | TAKES_INPUTS | TAKES_RUNS,
+    .takes = TAKES_SESSION | TAKES_INPUTS | TAKES_RUNS | TAKES_PAGE,
     .execute = profile,
 };

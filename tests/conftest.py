@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import sys
 
 import pytest
 
@@ -10,6 +11,9 @@ pytest.register_assert_rewrite("tests.support", "tests.builder.definitions")
 
 # Before any test imports ONNX Runtime.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# For the commands that hand over to Python.
+os.environ["LANNER_PYTHON"] = sys.executable
 
 # tools/check_gpu.sh runs tests that need no Hypothesis on machines that may have none.
 if importlib.util.find_spec("hypothesis"):

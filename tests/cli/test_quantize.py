@@ -50,8 +50,8 @@ def test_refusals(shell, layer):
     (shell.folder / "empty").mkdir()
     for words, message in [
         (["--to", "static"], "list samples after OUT"),
-        (["--to", "fp8"], "must be float16, int8"),
-        (["--accuracy-level", "2"], "must be 0 or 4"),
+        (["--to", "fp8"], "one of: float16, int8"),
+        (["--accuracy-level", "2"], "one of: 0, 4"),
         (["empty"], "has no x.npy"),
     ]:
         assert message in shell.error(2, "quantize", layer, "out.onnx", *words)

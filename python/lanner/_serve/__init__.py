@@ -1,0 +1,1 @@
+"""`lanner serve`: the Open Inference Protocol, on MLServer's routes, registry and metrics."""
