@@ -69,6 +69,8 @@ def test_python(page):
 @pages_with(commands)
 def test_commands(page):
     for words in commands(page):
+        if words[0] == "serve":  # It would not end. Its own tests start it.
+            continue
         if "opencl" in words:
             support.require_device("opencl")
         is_timed = words[0] in ("bench", "profile") and "--runs" not in words
