@@ -78,9 +78,9 @@ def _write_texts(path: Path, count: int) -> list[str]:
 
 
 def _read(folder: Path) -> dict[str, Any]:
-    import ray
+    import pyarrow.parquet
 
-    rows = sorted(ray.data.read_parquet(str(folder)).take_all(), key=lambda row: row["id"])
+    rows = pyarrow.parquet.read_table(folder).sort_by("id").to_pylist()
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 

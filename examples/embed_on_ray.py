@@ -2,7 +2,7 @@
 
     python examples/embed_on_ray.py texts.parquet embeddings/ [ADDRESS]
 
-On a cluster, every node must see both paths. This needs lanner[ray], huggingface_hub, and
+On a cluster, every node must see the texts. This needs lanner[ray], huggingface_hub, and
 tokenizers 1.0 or newer. Ray shows the progress.
 """
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet
 import ray
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
@@ -45,7 +46,7 @@ def download() -> tuple[bytes, str]:
 
 
 def embed(source: str, destination: str, embedder: type[Embedder] = Embedder) -> None:
-    """Each CPU gets a worker. So the texts are read beforehand, and writing asks for no CPU."""
+    """Each CPU gets a worker. So the texts are read beforehand, and this process writes."""
     model, tokenizer = download()
     workers = ray.data.ActorPoolStrategy(size=int(ray.cluster_resources()["CPU"]))
     texts = ray.data.read_parquet(source).repartition(target_num_rows_per_block=BATCH_SIZE)
@@ -56,7 +57,9 @@ def embed(source: str, destination: str, embedder: type[Embedder] = Embedder) ->
         num_cpus=1,
         batch_size=BATCH_SIZE,
     )
-    embedded.write_parquet(destination, ray_remote_args={"num_cpus": 0})
+    Path(destination).mkdir(parents=True)
+    for index, table in enumerate(embedded.iter_batches(batch_size=None, batch_format="pyarrow")):
+        pyarrow.parquet.write_table(table, Path(destination, f"{index:06}.parquet"))
 
 
 if __name__ == "__main__":
