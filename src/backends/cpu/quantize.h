@@ -22,7 +22,7 @@ typedef struct lnr_conversion {
     lnr_quantization quantization;
 } lnr_conversion;
 
-void lnr_convert(const lnr_narrow_ukernels *narrow, const lnr_conversion *conversion, const void *x,
+void lnr_convert(const lnr_narrow_ukernels *narrow, const lnr_conversion *how, const void *x,
                  void *y, int64_t count);
 
 #endif
