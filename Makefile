@@ -46,7 +46,7 @@ test: .venv/test.ready build ## Run the C and Python tests [ARGS="-k conv"]
 	$(call pytest,release) $(ARGS)
 
 test-slow: .venv/test.ready build ## Run the tests that install with pip or need large models
-	$(call pytest,release) -m slow $(ARGS)
+	$(call pytest,release) -m "slow and not heavy" $(ARGS)
 
 test-models: .venv/test.ready build ## Hold whole models' outputs to ONNX Runtime's (needs 5 GB)
 	$(call pytest,release) -m "slow or heavy" tests/models $(ARGS)

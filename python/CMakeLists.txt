@@ -39,11 +39,12 @@ endfunction()
 lanner_add_modules(lanner lanner)
 lanner_add_modules(alias/onnxruntime lanner/_alias/onnxruntime)
 
-# Programs that ask which version of onnxruntime is installed must find the alias too.
+# Programs that ask which version of onnxruntime is installed must find the alias too. The record
+# has the older form, since a wheel drops every .dist-info but its own.
 file(STRINGS alias/onnxruntime/__init__.py line REGEX "^__version__")
 string(REGEX REPLACE ".*\"(.*)\"" "\\1" version "${line}")
-set(record ${package}/_alias/onnxruntime-${version}.dist-info)
-file(WRITE ${record}/METADATA "Metadata-Version: 2.1\nName: onnxruntime\nVersion: ${version}\n")
+set(record ${package}/_alias/onnxruntime-${version}.egg-info)
+file(WRITE ${record}/PKG-INFO "Metadata-Version: 2.1\nName: onnxruntime\nVersion: ${version}\n")
 file(WRITE ${record}/top_level.txt "onnxruntime\n")
 
 if(SKBUILD)

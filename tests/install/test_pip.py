@@ -43,6 +43,7 @@ def test_checkout_and_its_alias(try_install, run, checkout, digit, tmp_path):
     assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help")
 
 
+@pytest.mark.heavy
 def test_git_url(try_install, checkout):
     try_install(f"git+{checkout.as_uri()}")
 

@@ -164,8 +164,8 @@ static const char *name_of(const lnr_winograd_scheme *scheme) {
                                           "conv winograd 4x4"};
     static const char *const lines[] = {"conv winograd 2", "conv winograd 3", "conv winograd 4",
                                         "conv winograd 5", "conv winograd 6"};
-    bool square = scheme->cuts[scheme->down].points > 1;
-    return (square ? squares : lines)[scheme->cuts[scheme->across].size - 2];
+    int64_t index = scheme->cuts[scheme->across].size - 2;
+    return scheme->cuts[scheme->down].points > 1 ? squares[index] : lines[index];
 }
 
 // For a plan that has its window and its scheme.
