@@ -40,7 +40,7 @@ def test_checkout_and_its_alias(try_install, run, checkout, digit, tmp_path):
     run(*pip, "install", checkout / "python" / "alias")
     assert "already satisfied" in run(*pip, "install", "--no-index", "onnxruntime>=1.24.2,<2")
     assert run(python, "-c", version) == "1.32.0+lanner\n"
-    assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help")
+    assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help", LANNER_PYTHON="")
 
 
 @pytest.mark.heavy
