@@ -37,7 +37,7 @@ def kernel_that_agrees(model, feeds, expected):
 @pytest.mark.parametrize(
     ("sizes", "kernel", "dilation", "tile"),
     [
-        ([601], [3], 1, "6"),
+        ([601], [3], 1, "4"),
         ([601], [5], 3, "4"),
         ([601], [7], 5, "5"),
         ([601], [11], 1, "5"),

@@ -163,7 +163,7 @@ static const char *name_of(const lnr_winograd_scheme *scheme) {
     static const char *const squares[] = {"conv winograd 2x2", "conv winograd 3x3",
                                           "conv winograd 4x4"};
     static const char *const lines[] = {"conv winograd 2", "conv winograd 3", "conv winograd 4",
-                                        "conv winograd 5", "conv winograd 6"};
+                                        "conv winograd 5"};
     int64_t index = scheme->cuts[scheme->across].size - 2;
     return scheme->cuts[scheme->down].points > 1 ? squares[index] : lines[index];
 }

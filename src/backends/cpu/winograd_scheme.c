@@ -4,7 +4,9 @@
 
 #include "backends/cpu/winograd.h"
 
-enum { FEWEST_TAPS = 3 };
+// Tiles of six would save only a ninth of the products of tiles of four. Their rounding, magnified
+// by the layers that follow, can put a model outside the tolerance of its peers.
+enum { FEWEST_TAPS = 3, LARGEST_TILE = 5 };
 
 // In cycles.
 #define PER_PRODUCT 0.05
@@ -62,7 +64,8 @@ static void try_cuts(search *s, int across, bool square) {
     int most_points = square ? LNR_WINOGRAD_MOST_SQUARE : LNR_WINOGRAD_MOST_POINTS;
     int64_t kernel = lnr_winograd_axis(s->window, across)->kernel;
     for (int points = 4; points <= most_points; points += 2) {
-        for (int taps = FEWEST_TAPS; taps < points && taps <= kernel; taps++) {
+        int fewest = (int)lnr_max(FEWEST_TAPS, points + 1 - LARGEST_TILE);
+        for (int taps = fewest; taps < points && taps <= kernel; taps++) {
             lnr_winograd_cut cut = {points, points - taps + 1, taps};
             lnr_winograd_scheme scheme = scheme_of(s->window, across, square, cut);
             double cycles = estimate(s->window, &scheme, s->each_run);
