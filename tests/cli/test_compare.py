@@ -1,6 +1,7 @@
 """`lanner compare`."""
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -11,6 +12,8 @@ import pytest
 def python(shell):
     shell.environment |= {
         "LANNER_PYTHON": sys.executable,
+        # A sanitized extension needs these in any Python that imports it.
+        **{name: os.environ.get(name, "") for name in ("LD_PRELOAD", "ASAN_OPTIONS")},
         "TMPDIR": str(shell.folder / "temporary"),
     }
     (shell.folder / "temporary").mkdir()
