@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import sysconfig
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -64,13 +63,6 @@ def build(graph, /, opset=21, **initializers):
     return model
 
 
-def _keep_as_seed(source):
-    """Small models go to the folder that LANNER_SEEDS names, for the fuzzers to start from."""
-    folder = os.environ.get("LANNER_SEEDS")
-    if folder and isinstance(source, bytes) and len(source) < 8192:
-        Path(folder, f"{zlib.crc32(source):08x}.onnx").write_bytes(source)
-
-
 def session(
     model, provider="CPUExecutionProvider", optimize="all", threads=0, fallback=True, settings=None
 ):
@@ -86,7 +78,6 @@ def session(
     given = {"device_id": _DEVICE_ID} if provider == DEVICE_PROVIDER and _DEVICE_ID else {}
     given |= {key.removeprefix("device."): value for key, value in (settings or {}).items()}
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    _keep_as_seed(source)
     loaded = lanner.InferenceSession(source, options, [(provider, given)])
     assert loaded.get_providers()[0] == provider, f"{provider} has no device"
     return loaded

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ import pytest
 @pytest.fixture(autouse=True)
 def python(shell):
     shell.environment |= {
-        "LANNER_PYTHON": sys.executable,
         # A sanitized extension needs these in any Python that imports it.
         **{name: os.environ.get(name, "") for name in ("LD_PRELOAD", "ASAN_OPTIONS")},
         "TMPDIR": str(shell.folder / "temporary"),
