@@ -25,7 +25,7 @@ pytest = PYTHONPATH="$(CURDIR)/build/$(1)/python" LANNER_BUILD=build/$(1) $(BIN)
 
 .NOTPARALLEL:
 .PHONY: help build demo test test-full test-slow test-models test-serve test-sanitize test-neon
-.PHONY: lint format docs bench bench-serve clean
+.PHONY: test-threads coverage fuzz lint format docs bench bench-serve clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -72,6 +72,28 @@ test-sanitize: .venv/test.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Test un
 	$(CTEST) --preset asan --parallel $(JOBS)
 	$(SANITIZED_PYTHON) $(call pytest,asan) --capture=sys \
 		--ignore=tests/bench --ignore=tests/install --ignore=tests/devices/test_oclgrind.py $(ARGS)
+
+test-threads: $(CMAKE_FROM_PIP) ## Load and run on many threads under ThreadSanitizer
+	CC=gcc $(CMAKE) --preset tsan -DLANNER_GPU=OFF -DLANNER_LIBRARIES=OFF
+	$(CMAKE) --build --preset tsan --parallel $(JOBS) --target api_hosts_test
+	setarch -R $(CTEST) --preset tsan -R api_hosts_test
+
+coverage: .venv/test.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Count the lines of src that `make test` runs
+	CC=gcc $(CMAKE) --preset coverage $(WITH_PYTHON)
+	$(CMAKE) --build --preset coverage --parallel $(JOBS)
+	find build/coverage -name '*.gcda' -delete
+	$(CTEST) --preset coverage --parallel $(JOBS)
+	$(call pytest,coverage) --ignore=tests/install $(ARGS)
+	$(BIN)/python tools/coverage.py build/coverage
+
+build/fuzz/seeds: | .venv/test.ready build
+	LANNER_SEEDS=$@ $(call pytest,release) -p tests.fuzz.harvest tests/ops tests/passes tests/faults \
+		tests/format tests/runtime/test_control_flow.py --ignore=tests/ops/test_backend.py
+
+fuzz: build/fuzz/seeds ## Fuzz with Clang's libFuzzer [ARGS="SECONDS TARGET ..."]
+	$(CMAKE) --preset fuzz
+	$(CMAKE) --build --preset fuzz --parallel $(JOBS)
+	tools/fuzz.sh $(or $(ARGS),1200)
 
 test-neon: $(CMAKE_FROM_PIP) ## Run the C tests for Arm under QEMU (see cmake/aarch64.cmake)
 	$(CMAKE) --preset aarch64 -DLANNER_WERROR=ON

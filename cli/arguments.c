@@ -106,6 +106,17 @@ static void set_no_winograd(arguments *given, const char *name, const char *valu
     add_setting(given, duplicate("winograd"), "off");
 }
 
+static void set_shared_weights(arguments *given, const char *name, const char *value) {
+    (void)name;
+    (void)value;
+    add_setting(given, duplicate("weights"), "shared");
+}
+
+static void set_max_memory(arguments *given, const char *name, const char *value) {
+    (void)given;
+    lnr_set_memory_limit((size_t)parse_number(name, value, strlen(value), 1, SIZE_MAX >> 20) << 20);
+}
+
 static void set_device_option(arguments *given, const char *name, const char *value) {
     size_t length = strcspn(value, "=");
     if (!length || !value[length]) {
@@ -218,11 +229,15 @@ static const option options[] = {
      "Take every convolution on the CPU directly"},
     {"--no-fallback", NULL, TAKES_TUNING, set_no_fallback,
      "Fail if the device leaves a node to the CPU"},
+    {"--share-weights", NULL, TAKES_TUNING, set_shared_weights,
+     "Leave weights in the mapped file, which must not change meanwhile"},
     {"--tune", NULL, TAKES_TUNING, set_session_option,
      "Time the device's algorithms for each new shape"},
     {"--cache", "FILE", TAKES_TUNING, set_session_option,
      "Keep the fastest algorithms and the compiled kernels in FILE"},
     {"--plugin", "PATH", TAKES_PLUGINS, set_plugin, "Add the back end in a shared library"},
+    {"--max-memory", "MIB", 0, set_max_memory,
+     "Fail instead of letting the engine hold more than this"},
     {"--json", NULL, 0, set_json, "Print one JSON object instead of tables"},
 };
 

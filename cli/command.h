@@ -5,7 +5,7 @@
 
 #include "lanner/graph.h"
 
-// Groups of options. Every command takes --json and --help.
+// Groups of options. Every command takes --json, --max-memory and --help.
 enum {
     TAKES_TUNING = 1 << 0,      // --threads, --tune, --cache and the like
     TAKES_INPUTS = 1 << 1,      // NAME=FILE, --dim, --seed

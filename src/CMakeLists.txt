@@ -24,6 +24,10 @@ function(lanner_add_ukernels folder name vector)
         LNR_VECTOR_HEADER="ukernel/vector/${vector}.h"
         LNR_NARROW_HEADER="ukernel/narrow/vector/${vector}.h")
     target_compile_options(${target} PRIVATE ${ARGN})
+    if(LANNER_SANITIZE MATCHES "fuzzer")
+        # Tracing their loops would take most of a fuzzer's time, and teach it nothing.
+        target_compile_options(${target} PRIVATE -fno-sanitize=fuzzer-no-link)
+    endif()
 endfunction()
 
 lanner_add_objects(lanner_objects ${sources})

@@ -24,6 +24,8 @@ endforeach()
 add_executable(list_operators ${PROJECT_SOURCE_DIR}/tools/list_operators.c)
 target_link_libraries(list_operators PRIVATE lanner_objects)
 
+add_subdirectory(fuzz)
+
 include(ukernel/emulated.cmake OPTIONAL)
 if(LANNER_GPU)
     include(devices/cuda.cmake)

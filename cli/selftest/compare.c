@@ -10,7 +10,7 @@
 #include "../text.h"
 
 // Repeated, it is a huge number in every type. A NaN would pass where the reference has one.
-// Given the option "testing", the library fills a device's working memory with it too.
+// Given the option "device.testing", the library fills a device's working memory with it too.
 enum { POISON = 0x7b };
 
 void poison(lnr_tensor *tensor) {

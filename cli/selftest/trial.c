@@ -290,7 +290,7 @@ static bool passes_series(trial *test, attempt run) {
 static attempt start_attempt(trial *test, const char *algorithm) {
     lnr_options *options = session_options(test->given);
     check(lnr_options_set(options, "optimize", test->tested->optimize));
-    check(lnr_options_set(options, "testing", "on"));
+    check(lnr_options_set(options, "device.testing", "on"));
     check(lnr_options_set(options, "algorithm", algorithm ? algorithm : ""));
     attempt run = {algorithm};
     char *message = explain(lnr_session_create(test->graph, options, &run.session));

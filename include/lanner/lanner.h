@@ -54,6 +54,12 @@ LNR_API const char *lnr_status_message(const lnr_status *status);
 
 LNR_API void lnr_status_free(lnr_status *status);
 
+// Memory ------------------------------------------------------------------------------------------
+
+// Caps what the library holds of the host's memory at one time, for the whole process. A call that
+// would go past that fails with LNR_OUT_OF_MEMORY. 0, the default, is no cap.
+LNR_API void lnr_set_memory_limit(size_t bytes);
+
 // Tensors -----------------------------------------------------------------------------------------
 
 // The types of element that tensors can hold, numbered as in ONNX. A port may report another of
@@ -227,12 +233,12 @@ LNR_API bool lnr_port_has_default(const lnr_port *port);
 //                 on shapes and the steering of If, Loop and Scan always stay on the host.
 //   "optimize"    "all" (the default), "basic" (only remove and fold nodes) or "none".
 //   "winograd"    "on" (the default), or "off" for the CPU to take every convolution directly.
+//   "weights"     "private" (the default), or "shared" to read those that need no packing from the
+//                 mapped file, whose pages processes share. Writing to the file then changes the
+//                 results, and truncating it kills the process with SIGBUS.
 //   "tune"        "on" times a device's algorithms for each new shape. The default is "off".
 //   "cache"       A file that keeps the winners and the device's compiled kernels.
 //   "algorithm"   One that every kernel of the device is to use if it can.
-//   "testing"     "on" gives the device even the nodes that are not worth their copies, and
-//                 fills its memory with the byte 0x7b before each run, so that what is
-//                 never written shows.
 //   "size.NAME"   Fixes the inputs' free sizes that have this name or denotation, if there are any.
 //   "device.KEY"  A setting for the device's back end, such as "device.tf32".
 typedef struct lnr_options lnr_options;
@@ -245,7 +251,8 @@ LNR_API void lnr_options_free(lnr_options *options);
 // A model that is ready to run.
 typedef struct lnr_session lnr_session;
 
-// Loads a model. `options` may be NULL. Neither they nor the file are needed afterwards.
+// Loads a model. `options` may be NULL. Neither they nor the file are needed afterwards, unless the
+// weights are shared.
 LNR_API LNR_MUST_USE lnr_status *lnr_session_load(const char *path, const lnr_options *options,
                                                   lnr_session **session);
 

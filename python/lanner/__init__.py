@@ -4,6 +4,8 @@
 decoder's cache from run to run.
 """
 
+import operator as _operator
+
 from lanner import _native, nn
 from lanner import capi as capi
 from lanner._dim import Dim
@@ -76,7 +78,18 @@ __all__ = [
     "register_execution_provider_library",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_memory_limit",
 ]
+
+
+def set_memory_limit(size: int | None, /) -> None:
+    """Cap the bytes that the engine holds in this process, or with None lift the cap.
+
+    A load or a run that would go past it raises RuntimeException, and sessions stay usable.
+    """
+    if size is not None and _operator.index(size) <= 0:
+        raise ValueError(f"the limit is {size}, but must be a positive number of bytes, or None")
+    _native.set_memory_limit(0 if size is None else _operator.index(size))
 
 
 def set_default_logger_severity(severity: int, /) -> None:

@@ -87,6 +87,7 @@ def quantizer_finish(
 
 # Devices, which are addresses
 
+def set_memory_limit(size: int, /) -> None: ...
 def plugin_load(path: bytes, /) -> None: ...
 def backends() -> list[tuple[str, str]]:
     """List each back end's provider and name."""

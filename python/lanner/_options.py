@@ -181,6 +181,7 @@ def engine_settings(options: SessionOptions) -> dict[str, str]:
         "threads": f"{max(options.intra_op_num_threads, 0):d}",
         "optimize": levels.get(options.graph_optimization_level, "all"),
         "winograd": "off" if options._entries.get("lanner.disable_winograd") == "1" else "on",
+        "weights": "shared" if options._entries.get("lanner.share_weights") == "1" else "private",
         "fallback": "allow" if may_fall_back(options) else "forbid",
         **{f"size.{name}": f"{size:d}" for name, size in options._sizes.items()},
     }

@@ -56,7 +56,17 @@ static PyObject *device_operators(PyObject *Py_UNUSED(module), PyObject *argumen
     return list;
 }
 
+static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *argument) {
+    size_t bytes = PyLong_AsSize_t(argument);
+    if (PyErr_Occurred()) {
+        return NULL;
+    }
+    lnr_set_memory_limit(bytes);
+    return Py_NewRef(Py_None);
+}
+
 PyMethodDef device_functions[] = {
+    {"set_memory_limit", set_memory_limit, METH_O},
     {"plugin_load", plugin_load, METH_O},
     {"backends", backends, METH_NOARGS},
     {"device_find", device_find, METH_O},

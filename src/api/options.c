@@ -45,9 +45,9 @@ static lnr_status *keep(lnr_options *options, const char *key, const char *value
 }
 
 lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *value) {
-    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, WINOGRAD, TUNE, TESTING };
+    enum { THREADS, DEVICE, FALLBACK, OPTIMIZE, WINOGRAD, WEIGHTS, TUNE };
     static const char *const keys[] = {"threads",   "device",    "fallback",   "optimize",
-                                       "winograd",  "tune",      "testing",    "cache",
+                                       "winograd",  "weights",   "tune",       "cache",
                                        "algorithm", "size.NAME", "device.KEY", NULL};
     static const char *const switches[] = {"off", "on", NULL};
     LNR_REQUIRE(options);
@@ -83,8 +83,11 @@ lnr_status *lnr_options_set(lnr_options *options, const char *key, const char *v
         LNR_TRY(lnr_choose(key, value, switches, &choice));
         options->uses_winograd = choice;
         return NULL;
+    case WEIGHTS:
+        LNR_TRY(lnr_choose(key, value, (const char *[]){"private", "shared", NULL}, &choice));
+        options->shares_weights = choice;
+        return NULL;
     case TUNE:
-    case TESTING:
         LNR_TRY(lnr_choose(key, value, switches, &choice));
         return keep(options, key, value);
     default:

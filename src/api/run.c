@@ -1,6 +1,7 @@
 // Runs a session in a context that it lends, with or without a state and a profile.
 
 #include "api/session.h"
+#include "base/float_mode.h"
 
 static lnr_status *run_in(lnr_context *context, const lnr_run_options *options,
                           const lnr_binding *inputs, size_t input_count, lnr_binding *outputs,
@@ -45,9 +46,11 @@ lnr_status *lnr_session_run_with(lnr_session *session, const lnr_run_options *op
     lnr_context *context;
     LNR_TRY(lnr_context_borrow(&session->contexts, &session->program, &context));
     lnr_run run = {.should_stop = options->should_stop, .stop_context = options->context};
+    lnr_float_mode callers_mode = lnr_float_mode_set(LNR_STANDARD_MODE);
     lnr_status *status = options->profile ? lnr_profile_begin(session, context, &run) : NULL;
     status = status ? status
                     : run_in(context, options, inputs, input_count, outputs, output_count, &run);
+    lnr_float_mode_set(callers_mode);
     lnr_context_return(&session->contexts, context);
     if (status) {
         lnr_profile_free(run.observer);

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/recycle.h"
 #include "base/system.h"
@@ -64,8 +65,10 @@ static lnr_status *compile(lnr_session *session, const lnr_options *options) {
     taker asked = {{refuse, device->name, options->forbids_fallback, is_test}, session->target};
     LNR_TRY(lnr_passes_run(session->graph, options->optimization, is_tuned, session->operators,
                            session->target ? &asked.base : NULL, lnr_evaluate));
-    return lnr_program_build(&session->program, session->graph, session->backend, session->target,
-                             threads);
+    LNR_TRY(lnr_program_build(&session->program, session->graph, session->backend, session->target,
+                              threads));
+    return options->shares_weights ? lnr_graph_keep_files(session->graph)
+                                   : lnr_graph_detach(session->graph);
 }
 
 // Consumes the graph.
@@ -77,7 +80,9 @@ static lnr_status *create(lnr_graph *graph, const lnr_options *options, lnr_sess
     }
     created->graph = graph;
     lnr_graph_drop_unused_initializers(graph);
+    lnr_float_mode callers_mode = lnr_float_mode_set(LNR_STANDARD_MODE);
     lnr_status *status = compile(created, options ? options : &lnr_default_options);
+    lnr_float_mode_set(callers_mode);
     if (status) {
         lnr_session_free(created);
         return status;

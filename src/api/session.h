@@ -11,7 +11,7 @@
 struct lnr_options {
     int threads; // 0 for every available CPU.
     lnr_device *device;
-    bool forbids_fallback, uses_winograd;
+    bool forbids_fallback, uses_winograd, shares_weights;
     lnr_optimization optimization;
     lnr_user_op *operators;
     const lnr_setting *settings; // Those for the device.

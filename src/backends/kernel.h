@@ -85,6 +85,7 @@ struct lnr_kernel {
     lnr_strides strides[4]; // For the first four inputs. Later ones are dense.
     bool in_place; // Output 0 may be written over a dense input 0 or 1 of its type and shape.
     bool lodges;   // A Concat that skips inputs which are in place, and takes a strided output.
+    bool flushes;  // It runs with denormals taken as zeros.
 };
 
 // A back end that has state of its own makes this the first member of it.

@@ -61,7 +61,7 @@ lnr_status *lnr_library_open(lnr_library *library) {
     if (library->is_open) {
         return NULL;
     }
-    lnr_lock_take(&lock);
+    lnr_lock_take_static(&lock);
     lnr_status *status = library->is_open ? NULL : load(library);
     lnr_lock_release(&lock);
     return status;

@@ -14,6 +14,10 @@ static inline void lnr_lock_take(lnr_lock *lock) {
     pthread_mutex_lock(lock);
 }
 
+// Takes a static lock, which the child of a `fork` then finds free even if a thread was holding it.
+// What it guards must make sense at every moment. There is room for four such locks.
+void lnr_lock_take_static(lnr_lock *lock);
+
 static inline void lnr_lock_release(lnr_lock *lock) {
     pthread_mutex_unlock(lock);
 }

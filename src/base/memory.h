@@ -1,8 +1,10 @@
-// Every allocation of the engine goes through here. Each function gives NULL when memory runs out.
+// Every allocation of the engine goes through here. Each function gives NULL when memory runs out,
+// or would go past the cap of `lnr_set_memory_limit`.
 
 #ifndef LNR_BASE_MEMORY_H
 #define LNR_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // A cache line, and the widest vector.
@@ -19,8 +21,17 @@ void lnr_free(void *memory);
 void *lnr_pages_allocate(size_t size);
 void lnr_pages_free(void *pages, size_t size);
 
-// Such pages, of which few will be written, and far apart.
+// Such pages, of which few will be written, and far apart. Only what the caller charges
+// for counts toward the cap.
 void *lnr_pages_reserve(size_t size);
+void lnr_pages_unreserve(void *pages, size_t size);
+
+// Counts bytes toward the cap, or returns false if they do not fit.
+bool lnr_memory_charge(size_t size);
+void lnr_memory_refund(size_t size);
+
+// The bytes that count toward it now.
+size_t lnr_memory_held(void);
 
 // For the elements of tensors: aligned to a cache line, from the heap if small and pages if large.
 void *lnr_block_allocate(size_t size);

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "base/compiler.h"
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/system.h"
 
@@ -35,6 +36,7 @@ static struct {
     int threads;
     lnr_pool_task *task;
     const void *job;
+    lnr_float_mode mode; // The owner's.
     worker workers[LNR_MAX_THREADS];
 } pool;
 
@@ -87,6 +89,7 @@ static void *help(void *argument) {
     for (;;) {
         await_offer(self);
         if (atomic_compare_exchange_strong(&self->state, &(state){OFFERED}, WORKING)) {
+            lnr_float_mode_set(pool.mode);
             work((int)(self - pool.workers));
             self->state = IDLE;
         }
@@ -145,6 +148,7 @@ static void share_out(int threads, int64_t begin, int64_t end, lnr_pool_task *ta
     pool.threads = threads = (int)lnr_min(threads, pool.helper_count + 1);
     pool.task = task;
     pool.job = job;
+    pool.mode = lnr_float_mode_get();
     for (int i = 0; i < threads; i++) {
         int64_t first = begin + (end - begin) * i / threads;
         atomic_store_explicit(&pool.workers[i].next, first, memory_order_relaxed);

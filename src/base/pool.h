@@ -14,6 +14,7 @@ typedef void lnr_pool_task(const void *job, int64_t index, int worker);
 // Calls `task` for each index below `count`, on at most `threads` threads including the caller's,
 // and returns when all are done. Each thread starts on its own run of neighbouring indices and then
 // helps the others. A caller that finds the pool busy starts alone, and takes it once it is free.
+// Every task runs in the caller's floating-point mode.
 void lnr_parallel_for(int threads, int64_t count, lnr_pool_task *task, const void *job);
 
 // How work was divided. A phase is a call of `lnr_parallel_for` that has tasks for several threads,

@@ -22,7 +22,7 @@ enum { LINE = 1024 };
 
 // Reads the numbers at the start of a small file, and gives 0 for each that is not there.
 static void read_numbers(const char *folder, const char *name, int64_t *numbers, int count) {
-    char path[2 * LINE];
+    char path[3 * LINE];
     char line[LINE] = "";
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
@@ -51,7 +51,7 @@ static int64_t quota_of(const char *folder) {
 
 // The tightest quota of a cgroup and its ancestors.
 static int64_t quota_along(const char *root, const char *group) {
-    char folder[LINE + 32];
+    char folder[2 * LINE];
     snprintf(folder, sizeof folder, "%s%s", root, group);
     int64_t cpus = quota_of(folder);
     for (char *slash; (slash = strrchr(folder + strlen(root), '/'));) {
@@ -61,20 +61,21 @@ static int64_t quota_along(const char *root, const char *group) {
     return cpus;
 }
 
-static int64_t cgroup_cpus(void) {
+int64_t lnr_cgroup_cpus(const char *listing, const char *root) {
     int64_t cpus = INT64_MAX;
-    FILE *groups = fopen("/proc/self/cgroup", "re");
+    FILE *groups = fopen(listing, "re");
     if (!groups) {
         return cpus;
     }
     // Each line is "number:controllers:path", with no controllers in version 2.
-    for (char line[LINE]; fgets(line, sizeof line, groups);) {
+    for (char line[LINE], old_root[LINE]; fgets(line, sizeof line, groups);) {
         line[strcspn(line, "\n")] = '\0';
         const char *path = strchr(line, '/');
         if (path && strstr(line, "::/")) {
-            cpus = lnr_min(cpus, quota_along("/sys/fs/cgroup", path));
+            cpus = lnr_min(cpus, quota_along(root, path));
         } else if (path && (strstr(line, "cpu,") || strstr(line, "cpu:"))) {
-            cpus = lnr_min(cpus, quota_along("/sys/fs/cgroup/cpu", path));
+            snprintf(old_root, sizeof old_root, "%s/cpu", root);
+            cpus = lnr_min(cpus, quota_along(old_root, path));
         }
     }
     fclose(groups);
@@ -82,7 +83,8 @@ static int64_t cgroup_cpus(void) {
 }
 
 int lnr_available_cpus(void) {
-    int64_t cpus = lnr_min(sysconf(_SC_NPROCESSORS_ONLN), cgroup_cpus());
+    int64_t cpus = lnr_min(sysconf(_SC_NPROCESSORS_ONLN),
+                           lnr_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 #ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {

@@ -10,6 +10,10 @@
 // OMP_NUM_THREADS.
 int lnr_available_cpus(void);
 
+// The tightest quota, in CPUs, of the cgroups that a file lists and of their ancestors under
+// `root`, or INT64_MAX.
+int64_t lnr_cgroup_cpus(const char *listing, const char *root);
+
 // The bytes in one core's level 2 cache.
 int64_t lnr_level2_cache_size(void);
 

@@ -12,7 +12,7 @@
 // Folding -----------------------------------------------------------------------------------------
 
 // The most operands of a node that is worth folding for the sake of a shape.
-enum { MOST_FOLDED = 16 };
+enum { MOST_FOLDED = 16, MOST_EFFORT = 1 << 16 };
 
 static bool small_view_of(lnr_graph *graph, const lnr_type *type, lnr_view *view) {
     if (!lnr_dtype_size(type->dtype) || !lnr_type_to_view(type, view) || !lnr_view_fits(view) ||
@@ -51,7 +51,8 @@ static void fold(lnr_node *node) {
             lnr_store_int(type->dtype, views[i].data, j, type->carried[j].value);
         }
     }
-    if (foldable && small_view_of(node->graph, &node->outputs[0]->type, &views[MOST_FOLDED])) {
+    if (foldable && small_view_of(node->graph, &node->outputs[0]->type, &views[MOST_FOLDED]) &&
+        lnr_node_effort(node, inputs, outputs) <= MOST_EFFORT) {
         // A fault in the values, such as a division by zero, is for a run to report.
         lnr_status *status = lnr_evaluate(node, inputs, outputs);
         node->outputs[0]->type.data = status ? NULL : outputs[0]->data;

@@ -71,8 +71,8 @@ static void add_entries(lnr_cache *cache, const uint8_t *next, const uint8_t *en
     }
 }
 
-// Fails if the file is one to leave alone. Either mark shows that a damaged file was ours.
-static lnr_status *merge(lnr_cache *cache, lnr_bytes file) {
+// Either mark shows that a damaged file was ours.
+lnr_status *lnr_cache_merge(lnr_cache *cache, lnr_bytes file) {
     if (file.size == 0) {
         return NULL;
     }
@@ -102,7 +102,7 @@ static lnr_status *read_file(lnr_cache *cache) {
         return NULL;
     }
     LNR_TRY(status);
-    status = merge(cache, file);
+    status = lnr_cache_merge(cache, file);
     lnr_file_unmap(file);
     return status;
 }

@@ -31,6 +31,9 @@ typedef struct lnr_cache {
 void lnr_cache_load(lnr_cache *cache);
 void lnr_cache_save(lnr_cache *cache);
 
+// The part of loading that adds a file's entries. It fails if the file is one to leave alone.
+LNR_MUST_USE lnr_status *lnr_cache_merge(lnr_cache *cache, lnr_bytes file);
+
 // Gives NULL for an absent key, and otherwise bytes that last until the cache is released and are
 // followed by a zero.
 const void *lnr_cache_get(lnr_cache *cache, const char *key, size_t *size);

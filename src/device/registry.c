@@ -121,7 +121,7 @@ static lnr_status *load(const char *path, size_t length) {
 // Takes the lock.
 static void enter(void) {
     static bool has_entered;
-    lnr_lock_take(&lock);
+    lnr_lock_take_static(&lock);
     const char *paths = has_entered ? NULL : lnr_environment("LANNER_PLUGINS");
     has_entered = true;
     for (size_t length; paths && *paths; paths += length + (paths[length] == ':')) {

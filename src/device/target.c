@@ -65,7 +65,7 @@ lnr_status *lnr_target_create(lnr_device *device, const lnr_setting *options, co
     }
     target->device = device;
     target->tunes = is_on(options, "tune");
-    target->is_testing = is_on(options, "testing");
+    target->is_testing = is_on(options, "device.testing");
     target->algorithm = copy_option(target, options, "algorithm");
     target->cache = (lnr_cache){copy_option(target, options, "cache"), LNR_UNLOCKED};
     add_setting(target, "threads", threads);

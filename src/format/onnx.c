@@ -42,6 +42,7 @@ static lnr_status *read_binary(const char *name, lnr_bytes bytes, lnr_onnx_model
         return refuse_non_model(name, file);
     }
     graph->opset = lnr_onnx_opset(file);
+    model.source.densified = &(int64_t){0};
     model.ir_version = (int64_t)lnr_message_field(file, ONNX_MODEL_IR_VERSION).bits;
     lnr_status *status = lnr_onnx_list_functions(file, &model.functions);
     status = status ? status : read_contents(&(lnr_onnx_scope){&model, graph}, file, body.content);
@@ -68,15 +69,6 @@ static lnr_status *read_model(const char *name, lnr_bytes bytes, lnr_onnx_model 
     return status;
 }
 
-static lnr_status *hand_over(lnr_status *status, lnr_graph *read, lnr_graph **graph) {
-    if (status) {
-        lnr_graph_free(read);
-    } else {
-        *graph = read;
-    }
-    return status;
-}
-
 lnr_status *lnr_onnx_read_file(const char *path, lnr_onnx_purpose purpose, lnr_graph **graph) {
     lnr_graph *read;
     lnr_bytes bytes;
@@ -88,12 +80,12 @@ lnr_status *lnr_onnx_read_file(const char *path, lnr_onnx_purpose purpose, lnr_g
         status = read_model(path, bytes, model, read);
         lnr_external_data_release(&external);
     }
-    return hand_over(status, read, graph);
+    return lnr_graph_hand_over(status, read, graph);
 }
 
 lnr_status *lnr_onnx_read_memory(lnr_bytes bytes, lnr_onnx_purpose purpose, lnr_graph **graph) {
     lnr_graph *read;
     LNR_TRY(lnr_graph_create(&read));
     lnr_onnx_model model = {.source = {LNR_BORROWED}, purpose == LNR_TO_HOLD};
-    return hand_over(read_model("the model's buffer", bytes, model, read), read, graph);
+    return lnr_graph_hand_over(read_model("the model's buffer", bytes, model, read), read, graph);
 }

@@ -10,7 +10,8 @@
 #include "ops/op.h"
 
 // A few functions that each call the next twice would stand for more nodes than memory holds.
-enum { MOST_NODES = 1 << 20, NODES_PER_CALL = 8 };
+// Each call also reads its function's constants anew, so their bytes count as nodes too.
+enum { MOST_NODES = 1 << 20, NODES_PER_CALL = 8, BYTES_PER_NODE = 4096 };
 
 // The list of functions ---------------------------------------------------------------------------
 
@@ -35,8 +36,8 @@ static lnr_status *list_function(lnr_onnx_functions *functions, lnr_message *fun
 }
 
 lnr_status *lnr_onnx_list_functions(lnr_message model, lnr_onnx_functions *functions) {
-    int count = 0;
-    LNR_TRY(lnr_onnx_count(model, ONNX_MODEL_FUNCTION, &count));
+    LNR_TRY(lnr_onnx_count(model, ONNX_MODEL_FUNCTION, &functions->count));
+    int count = functions->count;
     if (count &&
         !(functions->each = LNR_ARENA_NEW(&functions->arena, lnr_message, (size_t)count))) {
         return lnr_out_of_memory();
@@ -54,21 +55,27 @@ void lnr_onnx_functions_release(lnr_onnx_functions *functions) {
     lnr_arena_release(&functions->arena);
 }
 
+// Gives the number, from 1, of the function that a NodeProto names, 0 for none, or -1 when memory
+// has run out.
+static int number_of(const lnr_onnx_functions *functions, lnr_message node) {
+    lnr_text key = {0};
+    append_key(&key, lnr_onnx_string(node, ONNX_NODE_DOMAIN),
+               lnr_onnx_string(node, ONNX_NODE_OP_TYPE), lnr_onnx_string(node, ONNX_NODE_OVERLOAD));
+    int number = -1;
+    if (!key.exhausted) {
+        const lnr_message *found = lnr_map_get(&functions->by_key, key.characters, key.length);
+        key.characters[strcspn(key.characters, "\n")] = '\0';
+        number = found && !lnr_op_find(key.characters) ? 1 + (int)(found - functions->each) : 0;
+    }
+    lnr_text_release(&key);
+    return number;
+}
+
 lnr_status *lnr_onnx_find_function(const lnr_onnx_functions *functions, lnr_message message,
                                    lnr_node *node) {
-    if (!functions->each || lnr_op_find(node->op_name)) {
-        return NULL;
-    }
-    lnr_text key = {0};
-    append_key(&key, lnr_onnx_string(message, ONNX_NODE_DOMAIN),
-               lnr_onnx_string(message, ONNX_NODE_OP_TYPE),
-               lnr_onnx_string(message, ONNX_NODE_OVERLOAD));
-    bool exhausted = key.exhausted;
-    const lnr_message *found =
-        exhausted ? NULL : lnr_map_get(&functions->by_key, key.characters, key.length);
-    node->function = found ? 1 + (int)(found - functions->each) : 0;
-    lnr_text_release(&key);
-    return exhausted ? lnr_out_of_memory() : NULL;
+    int number = functions->each ? number_of(functions, message) : 0;
+    node->function = (int)lnr_max(number, 0);
+    return number < 0 ? lnr_out_of_memory() : NULL;
 }
 
 // One call ----------------------------------------------------------------------------------------
@@ -180,6 +187,7 @@ lnr_status *lnr_onnx_pass_attribute(lnr_onnx_scope *scope, const lnr_attribute *
 typedef struct inliner {
     const lnr_onnx_model *model;
     int64_t budget;
+    int64_t *costs; // Of a call of each function, or 0 until that is known.
 } inliner;
 
 // For messages, a node is named after the call that it comes from.
@@ -194,6 +202,32 @@ static void qualify_names(lnr_graph *body, const lnr_node *caller) {
 
 // NOLINTBEGIN(misc-no-recursion): the depth is bounded.
 
+static int64_t own_cost(lnr_message function) {
+    return NODES_PER_CALL + (int64_t)function.bytes.size / BYTES_PER_NODE;
+}
+
+// The least that a call will take from the budget, so that one which cannot fit is refused before
+// any of it is made. The calls in subgraphs are left to be counted as they come.
+static int64_t least_cost(inliner *state, int number, int depth) {
+    int64_t *known = &state->costs[number - 1];
+    if (*known || depth >= LNR_ONNX_MAX_NESTING) {
+        return *known;
+    }
+    lnr_message function = state->model->functions.each[number - 1];
+    int64_t cost = *known = own_cost(function);
+    for (lnr_field node; lnr_message_seek(&function, ONNX_FUNCTION_NODE, &node);) {
+        int callee = number_of(&state->model->functions, node.content);
+        cost += 1 + (callee > 0 ? least_cost(state, callee, depth + 1) : 0);
+    }
+    return *known = lnr_min(cost, MOST_NODES + 1);
+}
+
+static lnr_status *check_budget(int64_t left) {
+    return left < 0
+               ? lnr_fail(LNR_UNSUPPORTED, "the functions stand for more than %d nodes", MOST_NODES)
+               : NULL;
+}
+
 static lnr_status *inline_calls(inliner *state, lnr_graph *graph, int depth);
 
 static lnr_status *inline_call(inliner *state, lnr_node *caller, lnr_value **actuals, int depth) {
@@ -202,13 +236,14 @@ static lnr_status *inline_call(inliner *state, lnr_node *caller, lnr_value **act
                         "functions call themselves, or are nested more than %d deep",
                         LNR_ONNX_MAX_NESTING);
     }
+    LNR_TRY(check_budget(state->budget - least_cost(state, caller->function, depth)));
     lnr_onnx_call call = {caller, state->model->functions.each[caller->function - 1]};
     lnr_onnx_scope scope = {state->model, lnr_graph_add_subgraph(caller->graph), .depth = depth + 1,
                             .call = &call};
     lnr_status *status = scope.graph ? read_body(&scope, actuals) : lnr_out_of_memory();
     lnr_map_release(&scope.values);
     LNR_TRY(status);
-    state->budget -= NODES_PER_CALL;
+    state->budget -= own_cost(call.function);
     LNR_TRY(inline_calls(state, scope.graph, depth + 1));
     qualify_names(scope.graph, caller);
     lnr_graph_inline(scope.graph, caller, actuals);
@@ -233,9 +268,7 @@ static lnr_status *inline_within(inliner *state, lnr_node *node, int depth) {
 
 static lnr_status *inline_calls(inliner *state, lnr_graph *graph, int depth) {
     state->budget -= depth ? graph->node_count : 0;
-    if (state->budget < 0) {
-        return lnr_fail(LNR_UNSUPPORTED, "the functions stand for more than %d nodes", MOST_NODES);
-    }
+    LNR_TRY(check_budget(state->budget));
     LNR_EACH_NODE (node, graph) {
         lnr_status *status = inline_within(state, node, depth);
         LNR_TRY(depth ? status : lnr_node_blame(node, status));
@@ -246,7 +279,14 @@ static lnr_status *inline_calls(inliner *state, lnr_graph *graph, int depth) {
 // NOLINTEND(misc-no-recursion)
 
 lnr_status *lnr_onnx_inline_calls(const lnr_onnx_model *model, lnr_graph *graph) {
-    return model->functions.each ? inline_calls(&(inliner){model, MOST_NODES}, graph, 0) : NULL;
+    if (!model->functions.each) {
+        return NULL;
+    }
+    inliner state = {model, MOST_NODES,
+                     lnr_allocate_zeroed((size_t)model->functions.count, sizeof(int64_t))};
+    lnr_status *status = state.costs ? inline_calls(&state, graph, 0) : lnr_out_of_memory();
+    lnr_free(state.costs);
+    return status;
 }
 
 // Held graphs -------------------------------------------------------------------------------------
@@ -280,7 +320,7 @@ static lnr_status *forget_functions(lnr_graph *graph, lnr_message model) {
 lnr_status *lnr_onnx_inline_functions(lnr_graph *graph) {
     lnr_wire_fault fault = {0};
     lnr_message extras = {graph->model_extras, &fault};
-    lnr_onnx_model model = {graph->ir_version, {LNR_BORROWED}};
+    lnr_onnx_model model = {graph->ir_version, {LNR_BORROWED, .densified = &(int64_t){0}}};
     lnr_status *status = lnr_onnx_list_functions(extras, &model.functions);
     status = status ? status : lnr_onnx_inline_calls(&model, graph);
     status = status || !model.functions.each ? status : forget_functions(graph, extras);

@@ -12,6 +12,7 @@
 typedef struct lnr_onnx_functions {
     lnr_arena arena;
     lnr_message *each;
+    int count;
     lnr_map by_key;
 } lnr_onnx_functions;
 

@@ -1,5 +1,7 @@
 // Loads and saves single tensors, as `.npy` files or as TensorProtos.
 
+#include <strings.h>
+
 #include "format/npy.h"
 #include "format/onnx_fields.h"
 #include "format/recognize.h"
@@ -76,6 +78,6 @@ lnr_status *lnr_tensor_save(const lnr_tensor *tensor, const char *path) {
     }
     LNR_TRY(lnr_tensor_check_on_host(tensor));
     const char *suffix = strrchr(path, '.');
-    return suffix && strcmp(suffix, ".pb") == 0 ? lnr_tensor_proto_save(&tensor->view, path)
-                                                : lnr_npy_save(&tensor->view, path);
+    return suffix && strcasecmp(suffix, ".pb") == 0 ? lnr_tensor_proto_save(&tensor->view, path)
+                                                    : lnr_npy_save(&tensor->view, path);
 }

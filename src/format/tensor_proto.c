@@ -8,7 +8,7 @@
 #include "format/onnx_fields.h"
 #include "ir/packing.h"
 
-// A few bytes can describe a sparse tensor of any size, and it has to be made dense.
+// A few bytes can describe sparse tensors of any size, and they have to be made dense.
 static const int64_t largest_sparse_bytes = (int64_t)1 << 31;
 
 static lnr_status *describe(lnr_tensor *tensor, lnr_dtype dtype, lnr_numbers dims) {
@@ -218,7 +218,8 @@ static int64_t sparse_position(const lnr_view *dense, const lnr_view *indices, i
     return position;
 }
 
-static lnr_status *scatter(const lnr_view *values, const lnr_view *indices, lnr_tensor *tensor) {
+static lnr_status *scatter(const lnr_view *values, const lnr_view *indices, int64_t *densified,
+                           lnr_tensor *tensor) {
     const lnr_view *dense = &tensor->view;
     bool rows = indices->rank == 2 && indices->shape[1] == dense->rank;
     if (values->rank != 1 || (indices->rank != 1 && !rows) ||
@@ -227,9 +228,12 @@ static lnr_status *scatter(const lnr_view *values, const lnr_view *indices, lnr_
                         lnr_view_phrase(values).text, lnr_dtype_name(indices->dtype),
                         lnr_view_phrase(indices).text);
     }
-    if (lnr_view_bytes(dense) > largest_sparse_bytes) {
-        return lnr_fail(LNR_UNSUPPORTED, "the sparse tensor %s would take over 2 GB when dense",
-                        lnr_view_phrase(dense).text);
+    *densified += lnr_view_bytes(dense);
+    if (*densified > largest_sparse_bytes) {
+        return lnr_fail(
+            LNR_UNSUPPORTED,
+            "with the one of shape %s, the sparse tensors would take over 2 GB when dense",
+            lnr_view_phrase(dense).text);
     }
     LNR_TRY(lnr_tensor_allocate(tensor));
     memset(dense->data, 0, (size_t)lnr_view_bytes(dense));
@@ -257,7 +261,7 @@ static lnr_status *read_sparse(lnr_message message, lnr_tensor_source source, ln
     LNR_TRY(lnr_tensor_proto_read(lnr_message_field(message, ONNX_SPARSE_INDICES).content, source,
                                   indices));
     LNR_TRY(lnr_tensor_align(indices));
-    return scatter(&values->view, &indices->view, tensor);
+    return scatter(&values->view, &indices->view, source.densified, tensor);
 }
 
 lnr_status *lnr_sparse_proto_read(lnr_message message, lnr_tensor_source source,

@@ -10,6 +10,7 @@
 typedef struct lnr_tensor_source {
     lnr_storage storage;         // Of the message's own bytes.
     lnr_external_data *external; // NULL if the message is not from a model's file.
+    int64_t *densified;          // The bytes that the model's sparse tensors have taken so far.
 } lnr_tensor_source;
 
 // Each fills an empty tensor, which needs `lnr_tensor_drop` even after a failure. A tensor of a

@@ -114,13 +114,24 @@ lnr_tensor *lnr_graph_add_tensor(lnr_graph *graph) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.
-lnr_status *lnr_graph_detach(lnr_graph *graph) {
+static lnr_status *own_tensors(lnr_graph *graph, bool spares_mapped) {
     for (resource *owned = graph->resources; owned; owned = owned->next) {
-        LNR_TRY(owned->subgraph ? lnr_graph_detach(owned->subgraph)
-                                : lnr_tensor_own(&owned->tensor));
+        lnr_tensor *tensor = &owned->tensor;
+        LNR_TRY(owned->subgraph ? own_tensors(owned->subgraph, spares_mapped)
+                : spares_mapped && tensor->storage == LNR_MAPPED ? lnr_tensor_align(tensor)
+                                                                 : lnr_tensor_own(tensor));
     }
+    return NULL;
+}
+
+lnr_status *lnr_graph_detach(lnr_graph *graph) {
+    LNR_TRY(own_tensors(graph, false));
     unmap_files(graph);
     return NULL;
+}
+
+lnr_status *lnr_graph_keep_files(lnr_graph *graph) {
+    return own_tensors(graph, true);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the reader bounds the nesting.

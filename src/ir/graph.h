@@ -163,6 +163,9 @@ lnr_tensor *lnr_graph_add_tensor(lnr_graph *graph);
 // Copies the elements of every tensor that still borrows them, and unmaps the files.
 LNR_MUST_USE lnr_status *lnr_graph_detach(lnr_graph *graph);
 
+// The same, but tensors that lie in a file at an address that suits their type stay there.
+LNR_MUST_USE lnr_status *lnr_graph_keep_files(lnr_graph *graph);
+
 // Lets go of the elements of every tensor in a subgraph that will never run.
 void lnr_graph_drop_tensors(lnr_graph *graph);
 

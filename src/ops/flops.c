@@ -1,5 +1,7 @@
-// Counts a node's arithmetic, for profiles: two operations for each product in a sum of products,
-// and otherwise one for each element.
+// Counts a node's arithmetic: two operations for each product in a sum of products, and otherwise
+// one for each element. Profiles show that, and folding rests on it.
+
+#include <math.h>
 
 #include "ops/separable.h"
 #include "ops/window.h"
@@ -37,4 +39,49 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
     }
     return strncmp(node->op_name, "Reduce", strlen("Reduce")) == 0 ? (double)lnr_view_count(first)
                                                                    : results;
+}
+
+// Operators that go through far more than their operands, of which none is worth folding.
+static bool is_unbounded(const lnr_node *node) {
+    static const char *const names[] = {
+        "Det",
+        "GRU",
+        "LRN",
+        "LSTM",
+        "MaxRoiPool",
+        "RNN",
+        "RoiAlign",
+        "STFT",
+        "TfIdfVectorizer",
+        "lanner.DeformedPatches",
+        "lanner.Forest",
+    };
+    for (size_t i = 0; i < LNR_COUNT(names); i++) {
+        if (lnr_node_is(node, names[i])) {
+            return true;
+        }
+    }
+    return strncmp(node->op_name, "ai.onnx.ml.", strlen("ai.onnx.ml.")) == 0;
+}
+
+double lnr_node_effort(const lnr_node *node, const lnr_view *const *inputs,
+                       const lnr_view *const *outputs) {
+    double effort = lnr_node_flops(node, inputs, outputs), combinations = 1;
+    double taps = (double)lnr_view_count(outputs[0]);
+    lnr_ints window = lnr_node_ints(node, "kernel_shape");
+    for (int64_t axis = 0; axis < window.count; axis++) {
+        taps *= (double)window.items[axis];
+    }
+    // What only picks elements need not read the rest.
+    bool picks = node->op->view || lnr_node_is(node, "Gather");
+    for (int i = 0; i < node->input_count; i++) {
+        double count = inputs[i] && !picks ? (double)lnr_view_count(inputs[i]) : 1;
+        effort += count;
+        combinations *= fmax(count, 1);
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        effort += outputs[i] ? (double)lnr_view_bytes(outputs[i]) : 0;
+    }
+    return is_unbounded(node) ? INFINITY
+                              : effort + (lnr_node_is(node, "Einsum") ? combinations : taps);
 }

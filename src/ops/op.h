@@ -165,6 +165,11 @@ LNR_MUST_USE lnr_status *lnr_node_infer(lnr_node *node);
 double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
                       const lnr_view *const *outputs);
 
+// Roughly the most steps that a reference kernel may take on these shapes, with each byte that it
+// writes as one. It is infinite for an operator whose attributes or data can make it take any time.
+double lnr_node_effort(const lnr_node *node, const lnr_view *const *inputs,
+                       const lnr_view *const *outputs);
+
 // For upgrades: if the node has the attribute, a number or a list, moves it to a constant input of
 // the given type. If that is unknown, so are the input's elements.
 LNR_MUST_USE lnr_status *lnr_node_attribute_to_input(lnr_node *node, const char *name, int index,

@@ -27,6 +27,8 @@ typedef struct lnr_editor {
 
     bool keeps_narrow; // The widening of weights that could be read as they are is not yet folded.
 
+    double *allowance; // The effort that is left for folding, in the whole model.
+
     lnr_node **doomed; // Nodes that have lost their last use and are about to be removed.
     size_t doomed_count, doomed_capacity;
 } lnr_editor;

@@ -5,7 +5,9 @@
 //
 // The second frees x from its Shape nodes, which would otherwise keep it from being fused away.
 // A node whose evaluation fails is left as it is, so that the fault is reported by a run, as it is
-// without this pass.
+// without this pass. So is one that would take too long, since a run can be cancelled.
+
+#include <math.h>
 
 #include "base/memory.h"
 #include "passes/match.h"
@@ -15,6 +17,9 @@
 // The most bytes that may be made from fewer elements. Beyond it, a file's size would no longer
 // bound the memory that loading it takes.
 #define MAX_GROWN_BYTES (1 << 20)
+
+// A fold that takes no more than a node does to load is made even if the allowance is spent.
+#define FREE_EFFORT 1024
 
 static bool has_constant_inputs(const lnr_node *node) {
     for (int i = 0; i < node->input_count; i++) {
@@ -83,21 +88,37 @@ static bool is_worth_evaluating(const lnr_editor *editor, const lnr_node *node) 
 
 // Evaluation --------------------------------------------------------------------------------------
 
-static lnr_status *compute(const lnr_editor *editor, const lnr_node *node, lnr_tensor *results,
-                           const lnr_view **inputs, const lnr_view **outputs) {
+static bool pay_for(const lnr_editor *editor, const lnr_node *node, lnr_tensor *results,
+                    const lnr_view **inputs, const lnr_view **outputs) {
     for (int i = 0; i < node->input_count; i++) {
-        const lnr_value *input = lnr_node_input(node, i);
-        if (input) {
-            LNR_TRY(lnr_tensor_align(input->constant));
-            inputs[i] = &input->constant->view;
-        }
+        inputs[i] = lnr_node_input(node, i) ? &lnr_node_input(node, i)->constant->view : NULL;
     }
-    bool empty = true;
     for (int i = 0; i < node->output_count; i++) {
         if (node->outputs[i]) {
             lnr_type_to_view(&node->outputs[i]->type, &results[i].view);
-            LNR_TRY(lnr_tensor_allocate(&results[i]));
             outputs[i] = &results[i].view;
+        }
+    }
+    double effort = lnr_node_effort(node, inputs, outputs);
+    if (effort > fmax(*editor->allowance, FREE_EFFORT)) {
+        return false;
+    }
+    *editor->allowance -= effort;
+    return true;
+}
+
+static lnr_status *compute(const lnr_editor *editor, const lnr_node *node, lnr_tensor *results,
+                           const lnr_view **inputs, const lnr_view **outputs) {
+    if (!pay_for(editor, node, results, inputs, outputs)) {
+        return lnr_fail(LNR_UNSUPPORTED, "it would take too long");
+    }
+    for (int i = 0; i < node->input_count; i++) {
+        LNR_TRY(inputs[i] ? lnr_tensor_align(lnr_node_input(node, i)->constant) : NULL);
+    }
+    bool empty = true;
+    for (int i = 0; i < node->output_count; i++) {
+        if (outputs[i]) {
+            LNR_TRY(lnr_tensor_allocate(&results[i]));
             empty = empty && lnr_view_count(outputs[i]) == 0;
         }
     }

@@ -183,11 +183,20 @@ static lnr_status *place_all(lnr_editor editor) {
     return lnr_edit_close(&editor);
 }
 
+// A few bytes can ask for any amount of arithmetic on constants, so the effort of all of a model's
+// folds is bounded by a fixed amount, and some more for each byte of its weights.
+#define ALLOWANCE(graph) (&(double){0x1p26 + 64 * (double)(graph)->weight_bytes})
+
 lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
                            const lnr_user_op *user_ops, const lnr_taker *taker,
                            lnr_evaluator *evaluate) {
-    lnr_editor editor = {
-        graph, evaluate, .level = level, .lower = lower, .user_ops = user_ops, .taker = taker};
+    lnr_editor editor = {graph,
+                         evaluate,
+                         .level = level,
+                         .lower = lower,
+                         .user_ops = user_ops,
+                         .taker = taker,
+                         .allowance = ALLOWANCE(graph)};
     LNR_TRY(run_all(editor));
     return taker ? place_all(editor) : NULL;
 }
@@ -195,16 +204,19 @@ lnr_status *lnr_passes_run(lnr_graph *graph, lnr_optimization level, bool lower,
 lnr_status *lnr_passes_simplify(lnr_graph *graph, bool closed_forms, bool sinks_weights,
                                 lnr_evaluator *evaluate) {
     return run_all((lnr_editor){graph, evaluate, .level = LNR_OPTIMIZE_BASIC, .for_saving = true,
-                                .no_closed_forms = !closed_forms, .sinks_weights = sinks_weights});
+                                .no_closed_forms = !closed_forms, .sinks_weights = sinks_weights,
+                                .allowance = ALLOWANCE(graph)});
 }
 
 lnr_status *lnr_passes_upgrade(lnr_graph *graph, lnr_evaluator *evaluate) {
-    return run_all((lnr_editor){graph, evaluate, .for_saving = true});
+    return run_all(
+        (lnr_editor){graph, evaluate, .for_saving = true, .allowance = ALLOWANCE(graph)});
 }
 
 // A subgraph's symbols have no names in a file, so closed forms in them could not be saved.
 lnr_status *lnr_passes_run_within(const lnr_editor *outer, lnr_graph *subgraph, bool on_trial) {
     return run_all((lnr_editor){subgraph, outer->evaluate, NULL, outer->level, outer->lower,
                                 outer->depth + 1, on_trial, outer->for_saving, outer->for_saving,
-                                outer->sinks_weights, .taker = outer->taker});
+                                outer->sinks_weights, .taker = outer->taker,
+                                .allowance = outer->allowance});
 }

@@ -100,6 +100,7 @@ lnr_status *lnr_with_frame(const lnr_call *call, const char *attribute,
     lnr_status *status = open_frame(&frame);
     status = status ? status : steps(&frame);
     close_frame(&frame);
+    lnr_context_list_turn(&built->each[frame.body == built->each].contexts); // Not taken.
     return status;
 }
 

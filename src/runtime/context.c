@@ -12,6 +12,9 @@
 // The arena is given back once this many runs in a row have needed under a quarter of it.
 enum { PATIENCE = 16, SMALLEST_WORTH_SHRINKING = 4 << 20 };
 
+// A context is freed once it has sat out this many runs, or at most twice as many.
+enum { LONGEST_REST = 256 };
+
 static void free_memory(lnr_context *context) {
     lnr_block_free(context->memory, (size_t)context->capacity);
     context->memory = NULL;
@@ -128,14 +131,33 @@ static void shrink_if_idle(lnr_context *context) {
     }
 }
 
-void lnr_context_return(lnr_context_list *list, lnr_context *context) {
-    shrink_if_idle(context);
-    for (size_t i = 0; i < LNR_COUNT(list->idle); i++) {
+static void put_back(lnr_context_list *list, size_t first, lnr_context *context) {
+    for (size_t i = first; i < LNR_COUNT(list->idle); i++) {
         if (atomic_compare_exchange_strong(&list->idle[i], &(lnr_context *){NULL}, context)) {
             return;
         }
     }
     destroy(context);
+}
+
+void lnr_context_list_turn(lnr_context_list *list) {
+    unsigned turn = atomic_fetch_add_explicit(&list->turns, 1, memory_order_relaxed) + 1;
+    for (size_t i = 0; turn % LONGEST_REST == 0 && i < LNR_COUNT(list->idle); i++) {
+        lnr_context *context = atomic_exchange(&list->idle[i], NULL);
+        if (context && (int)(turn - context->last_turn) >= LONGEST_REST) {
+            destroy(context);
+            lnr_recycled_flush();
+        } else if (context) {
+            put_back(list, i, context);
+        }
+    }
+}
+
+void lnr_context_return(lnr_context_list *list, lnr_context *context) {
+    shrink_if_idle(context);
+    context->last_turn = atomic_load_explicit(&list->turns, memory_order_relaxed);
+    put_back(list, 0, context);
+    lnr_context_list_turn(list);
 }
 
 void lnr_context_list_release(lnr_context_list *list) {
@@ -155,6 +177,9 @@ lnr_status *lnr_context_reserve(lnr_context *context, bool keep) {
         free_memory(context);
     }
     char *memory = lnr_block_allocate((size_t)capacity);
+    if (!memory && capacity > needed) {
+        memory = lnr_block_allocate((size_t)(capacity = needed));
+    }
     if (!memory) {
         return lnr_fail(LNR_OUT_OF_MEMORY,
                         "out of memory: these inputs need %" PRId64 " bytes to work in", needed);

@@ -92,7 +92,8 @@ typedef struct lnr_context {
 
     char *memory; // The arena.
     int64_t capacity;
-    int idle_runs; // In a row, that needed little of the arena.
+    int idle_runs;      // In a row, that needed little of the arena.
+    unsigned last_turn; // Of its list, at which it came back.
 
     lnr_queue queue; // If the program uses a device.
 } lnr_context;
@@ -101,12 +102,17 @@ typedef struct lnr_context {
 // middle of a run cannot leave it stuck.
 typedef struct lnr_context_list {
     _Atomic(lnr_context *) idle[64];
+    _Atomic unsigned turns;
 } lnr_context_list;
 
 LNR_MUST_USE lnr_status *lnr_context_borrow(lnr_context_list *list, const lnr_program *program,
                                             lnr_context **context);
 void lnr_context_return(lnr_context_list *list, lnr_context *context);
 void lnr_context_list_release(lnr_context_list *list);
+
+// Counts a run, as returning a context does, and now and then frees the contexts that many have not
+// needed. Those are what a burst of callers leaves behind, or a branch that is no longer taken.
+void lnr_context_list_turn(lnr_context_list *list);
 
 // Makes the arena as large as the plan needs. With `keep`, values in it keep their elements.
 LNR_MUST_USE lnr_status *lnr_context_reserve(lnr_context *context, bool keep);

@@ -1,8 +1,19 @@
 // Runs a program's steps in a context, segment by segment.
 
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "runtime/offload.h"
+
+static lnr_status *run_kernel(const lnr_call *call) {
+    if (!call->kernel->flushes) {
+        return call->kernel->run(call);
+    }
+    lnr_float_mode before = lnr_float_mode_set(LNR_FLUSHING_MODE);
+    lnr_status *status = call->kernel->run(call);
+    lnr_float_mode_set(before);
+    return status;
+}
 
 #if LNR_SANITIZING
 #include <sanitizer/asan_interface.h>
@@ -21,18 +32,18 @@ static void expose(const lnr_context *context, const int *slots, int count) {
 // The sanitizer takes the arena for one object, so it is told which parts a kernel may touch.
 static lnr_status *call_kernel(const lnr_context *context, const lnr_step *step, lnr_call *call) {
     if (step->node->on_device || lnr_node_is(step->node, "lanner.Download")) {
-        return call->kernel->run(call);
+        return run_kernel(call);
     }
     ASAN_POISON_MEMORY_REGION(context->memory, (size_t)context->capacity);
     ASAN_UNPOISON_MEMORY_REGION(call->scratch, (size_t)call->scratch_size);
     expose(context, step->inputs, step->input_width);
     expose(context, step->outputs, step->output_width);
-    lnr_status *status = call->kernel->run(call);
+    lnr_status *status = run_kernel(call);
     ASAN_UNPOISON_MEMORY_REGION(context->memory, (size_t)context->capacity);
     return status;
 }
 #else
-#define call_kernel(context, step, call) (call)->kernel->run(call)
+#define call_kernel(context, step, call) run_kernel(call)
 #endif
 
 static lnr_status *locate_result(lnr_cell *cell) {

@@ -173,8 +173,7 @@ static lnr_status *build(lnr_program *program, tally *tallies, const lnr_backend
     if (program->uses_device) {
         lnr_offload_schedule(program);
     }
-    LNR_TRY(prepare_all(program, tallies));
-    return lnr_graph_detach(graph);
+    return prepare_all(program, tallies);
 }
 
 lnr_status *lnr_program_build(lnr_program *program, lnr_graph *graph, const lnr_backend *backend,

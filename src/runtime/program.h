@@ -75,8 +75,8 @@ typedef struct lnr_program {
 
 // Gives each of the host's nodes to `backend` if that has a kernel for it, and otherwise to the
 // reference. The graph must have been through the passes, and it and `target`, which may be NULL,
-// must outlive the program. Afterwards the graph depends on no file. Release the program even if
-// this fails.
+// must outlive the program. Before it runs, the graph must be detached or keep its files. Release
+// the program even if this fails.
 LNR_MUST_USE lnr_status *lnr_program_build(lnr_program *program, lnr_graph *graph,
                                            const lnr_backend *backend, lnr_target *target,
                                            int threads);

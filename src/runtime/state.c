@@ -70,16 +70,34 @@ static bool try_store(lnr_store *store, const lnr_view *output, int axis, int64_
     return room.data != NULL;
 }
 
+// A store that is being continued is the held one too, and both keep its account.
+static bool charge(lnr_carry *carry, size_t size) {
+    lnr_store *store = &carry->next;
+    if (size > store->charged) {
+        if (!lnr_memory_charge(size - store->charged)) {
+            return false;
+        }
+        store->charged = size;
+    }
+    if (store->tensor.view.data == carry->held.tensor.view.data) {
+        carry->held.charged = store->charged;
+    }
+    return true;
+}
+
 lnr_status *lnr_carry_place(lnr_carry *carry, lnr_view *output) {
     const int64_t length = output->shape[carry->axis];
     lnr_view one = *output;
     one.shape[carry->axis] = 1;
     // An odd number, so that the heads of a cache do not all start in the same sets of the CPU's.
     const int64_t roomy = lnr_max(ROOM / lnr_max(lnr_view_bytes(&one), 1), GROWTH * length) | 1;
-    if (carry->is_continued && has_room_for(&carry->held, output, carry->axis)) {
+    const bool fits = carry->is_continued && has_room_for(&carry->held, output, carry->axis);
+    if (fits) {
         carry->next = carry->held;
-    } else if (!try_store(&carry->next, output, carry->axis, roomy) &&
-               !try_store(&carry->next, output, carry->axis, length + length / 2)) {
+    }
+    if (!(fits || try_store(&carry->next, output, carry->axis, roomy) ||
+          try_store(&carry->next, output, carry->axis, length + length / 2)) ||
+        !charge(carry, (size_t)lnr_view_bytes(output))) {
         return lnr_fail(LNR_OUT_OF_MEMORY, "out of memory for a cache of shape %s",
                         lnr_view_phrase(output).text);
     }
@@ -91,7 +109,8 @@ lnr_status *lnr_carry_place(lnr_carry *carry, lnr_view *output) {
 // Frees a store, unless it is the other one too.
 static void drop_store(lnr_store *store, const lnr_store *other) {
     if (store->tensor.view.data != other->tensor.view.data) {
-        lnr_pages_free(store->tensor.view.data, store->size);
+        lnr_pages_unreserve(store->tensor.view.data, store->size);
+        lnr_memory_refund(store->charged);
     }
     *store = (lnr_store){0};
 }

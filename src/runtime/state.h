@@ -10,9 +10,9 @@
 #include "runtime/context.h"
 
 typedef struct lnr_store {
-    lnr_tensor tensor; // Its view has the strides of the whole room.
-    int64_t capacity;  // Along the axis that grows.
-    size_t size;
+    lnr_tensor tensor;    // Its view has the strides of the whole room.
+    int64_t capacity;     // Along the axis that grows.
+    size_t size, charged; // The bytes that are reserved, and of those, the ones in use.
 } lnr_store;
 
 typedef struct lnr_carry {

@@ -43,7 +43,7 @@ static lnr_graph *load(const char *body) {
 
 static void fuse(lnr_graph *graph) {
     lnr_editor editor = {graph, lnr_evaluate, .level = LNR_OPTIMIZE_ALL,
-                         .taker = &(lnr_taker){refuse}};
+                         .taker = &(lnr_taker){refuse}, .allowance = &(double){0}};
     lnr_fuse_chains(&editor);
     require(lnr_edit_close(&editor));
 }

@@ -477,7 +477,7 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_attention_kernels[] = {
     {"lanner.Attention", LNR_FLOAT32_ONLY, run, NULL, "attention", accepts, .resize = resize,
-     .plan_size = sizeof(plan),
+     .flushes = true, .plan_size = sizeof(plan),
      .strides = {LNR_DENSE_ROWS, LNR_DENSE_ROWS, LNR_DENSE_ROWS, LNR_ANY_STRIDES}},
     {0},
 };

@@ -211,6 +211,6 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_block_product_kernels[] = {
     {"lanner.BlockMatMul", LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = prepare,
-     .resize = resize, .plan_size = sizeof(lnr_product)},
+     .resize = resize, .flushes = true, .plan_size = sizeof(lnr_product)},
     {0},
 };

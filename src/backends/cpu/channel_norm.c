@@ -205,14 +205,14 @@ static bool has_positive_base(const lnr_node *node) {
 }
 
 #define NORM(op_name, layout)                                                                      \
-    op_name, LNR_FLOAT32_ONLY, run_##layout, .name = "normalize", .resize = resize_##layout,       \
-        .plan_size = sizeof(plan), .in_place = true
+    op_name, LNR_FLOAT32_ONLY, run_##layout, .name = "normalize", .flushes = true,                 \
+        .resize = resize_##layout, .plan_size = sizeof(plan), .in_place = true
 
 const lnr_kernel lnr_cpu_channel_norm_kernels[] = {
     {NORM("InstanceNormalization", first)},
     {NORM("GroupNormalization", first)},
     {NORM("lanner.GroupNormalization", last)},
-    {"LRN", LNR_FLOAT32_ONLY, run_lrn, .name = "normalize", .accepts = has_positive_base,
-     .resize = resize_first, .plan_size = sizeof(plan)},
+    {"LRN", LNR_FLOAT32_ONLY, run_lrn, .name = "normalize", .flushes = true,
+     .accepts = has_positive_base, .resize = resize_first, .plan_size = sizeof(plan)},
     {0},
 };

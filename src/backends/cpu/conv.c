@@ -81,6 +81,7 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_conv_kernels[] = {
     {"lanner.Conv", LNR_FLOAT32_ONLY, run, .accepts = lnr_conv_has_known_weights,
-     .prepare = prepare, .resize = resize, .plan_size = sizeof(plan), .strides = {LNR_ANY_STRIDES}},
+     .prepare = prepare, .resize = resize, .flushes = true, .plan_size = sizeof(plan),
+     .strides = {LNR_ANY_STRIDES}},
     {0},
 };

@@ -235,7 +235,7 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_conv_transpose_kernels[] = {
     {"lanner.ConvTranspose", LNR_FLOAT32_ONLY, run, .name = "conv transposed",
-     .accepts = lnr_conv_has_known_weights, .prepare = prepare, .resize = resize,
+     .accepts = lnr_conv_has_known_weights, .prepare = prepare, .resize = resize, .flushes = true,
      .plan_size = sizeof(plan)},
     {0},
 };

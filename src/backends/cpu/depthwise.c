@@ -87,6 +87,7 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_depthwise_kernels[] = {
     {"lanner.Conv", LNR_FLOAT32_ONLY, run, .name = "conv depthwise", .accepts = accepts,
-     .prepare = lnr_depthwise_prepare, .resize = resize, .plan_size = sizeof(plan)},
+     .prepare = lnr_depthwise_prepare, .resize = resize, .flushes = true,
+     .plan_size = sizeof(plan)},
     {0},
 };

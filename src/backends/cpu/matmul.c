@@ -205,7 +205,7 @@ static lnr_status *run(const lnr_call *call) {
 
 #define PRODUCT(op_name)                                                                           \
     {                                                                                              \
-        op_name, LNR_FLOAT32_ONLY, run, .prepare = prepare, .resize = resize,                      \
+        op_name, LNR_FLOAT32_ONLY, run, .prepare = prepare, .flushes = true, .resize = resize,     \
             .plan_size = sizeof(plan), .strides = {LNR_ANY_STRIDES, LNR_ANY_STRIDES}               \
     }
 

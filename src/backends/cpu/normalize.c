@@ -158,16 +158,14 @@ static lnr_status *run_softmax(const lnr_call *call) {
      "normalize",                                                                                  \
      gives_only_result,                                                                            \
      .resize = resize_norm,                                                                        \
+     .flushes = true,                                                                              \
      .plan_size = sizeof(plan),                                                                    \
      .in_place = true}
 #define SOFTMAX(op_name, logarithm)                                                                \
-    {op_name,                                                                                      \
-     TYPES,                                                                                        \
-     run_softmax,                                                                                  \
-     &(const bool){logarithm},                                                                     \
-     "softmax",                                                                                    \
-     .resize = resize_softmax,                                                                     \
-     .plan_size = sizeof(plan),                                                                    \
+    {op_name,         TYPES,                                                                       \
+     run_softmax,     &(const bool){logarithm},                                                    \
+     "softmax",       .resize = resize_softmax,                                                    \
+     .flushes = true, .plan_size = sizeof(plan),                                                   \
      .in_place = true}
 
 const lnr_kernel lnr_cpu_normalize_kernels[] = {

@@ -346,8 +346,9 @@ static bool accepts(const lnr_node *node) {
 
 #define LAYER(op_name)                                                                             \
     {                                                                                              \
-        op_name, LNR_FLOAT32_ONLY, run, .accepts = accepts, .prepare = lnr_gate_weights_prepare,   \
-            .resize = resize, .plan_size = sizeof(plan), .strides = {LNR_DENSE_ROWS}               \
+        op_name, LNR_FLOAT32_ONLY, run, .accepts = accepts, .flushes = true,                       \
+            .prepare = lnr_gate_weights_prepare, .resize = resize, .plan_size = sizeof(plan),      \
+            .strides = {LNR_DENSE_ROWS}                                                            \
     }
 
 const lnr_kernel lnr_cpu_recurrent_kernels[] = {LAYER("RNN"), LAYER("GRU"), LAYER("LSTM"), {0}};

@@ -236,6 +236,6 @@ static lnr_status *run(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_separable_kernels[] = {
     {"lanner.SeparableConv", LNR_FLOAT32_ONLY, run, .name = "conv separable", .prepare = prepare,
-     .resize = resize, .plan_size = sizeof(plan)},
+     .resize = resize, .flushes = true, .plan_size = sizeof(plan)},
     {0},
 };

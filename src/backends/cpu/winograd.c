@@ -417,8 +417,10 @@ static lnr_status *run_as_chosen(const lnr_call *call) {
 
 const lnr_kernel lnr_cpu_winograd_kernels[] = {
     {"lanner.Conv", LNR_FLOAT32_ONLY, run_as_prepared, .accepts = pays_at_load,
-     .prepare = prepare_points, .resize = resize_as_prepared, .plan_size = sizeof(plan)},
+     .prepare = prepare_points, .resize = resize_as_prepared, .flushes = true,
+     .plan_size = sizeof(plan)},
     {"lanner.Conv", LNR_FLOAT32_ONLY, run_as_chosen, .accepts = may_pay_each_run,
-     .prepare = prepare_as_direct, .resize = resize_and_choose, .plan_size = sizeof(plan)},
+     .prepare = prepare_as_direct, .resize = resize_and_choose, .flushes = true,
+     .plan_size = sizeof(plan)},
     {0},
 };

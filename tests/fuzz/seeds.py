@@ -1,0 +1,40 @@
+"""Writes seeds into a folder that has one folder for each of the fuzz targets."""
+
+import contextlib
+import io
+
+import numpy as np
+import onnx
+import onnx.printer
+
+TARGETS = ("onnx", "text", "tensor", "cache", "run")
+
+
+def _put(folder, target, name, content):
+    (folder / target).mkdir(parents=True, exist_ok=True)
+    (folder / target / name).write_bytes(content)
+
+
+def _cache(key, value):
+    """The target adds the checksum and the last mark."""
+    numbers = b"".join(number.to_bytes(8, "little") for number in (1, len(key), len(value)))
+    return b"LNRCACHE" + numbers + key + value
+
+
+def write(folder, name, model, arrays):
+    """Keep a model, with `arrays` as its inputs' defaults, and the first of those by itself."""
+    tensors = [onnx.numpy_helper.from_array(array, key) for key, array in arrays.items()]
+    whole = onnx.ModelProto()
+    whole.CopyFrom(model)
+    whole.graph.initializer.extend(tensors)
+    for target in ("onnx", "run"):
+        _put(folder, target, name, whole.SerializeToString())
+    with contextlib.suppress(UnicodeError):
+        _put(folder, "text", name, onnx.printer.to_text(whole).encode())
+    for tensor, array in zip(tensors[:1], arrays.values(), strict=False):
+        kind = f"{array.dtype.name}-{array.ndim}"
+        file = io.BytesIO()
+        np.save(file, np.asfortranarray(array) if array.ndim == 3 else array)
+        _put(folder, "tensor", f"{kind}.npy", file.getvalue())
+        _put(folder, "tensor", f"{kind}.pb", tensor.SerializeToString())
+        _put(folder, "cache", kind, _cache(kind.encode(), tensor.SerializeToString()[:64]))
