@@ -16,6 +16,6 @@ for target in "${targets[@]}"; do
     patience=(-timeout=10)
     [[ $target != run ]] || patience=(-timeout=3 -fork=1 -ignore_timeouts=1)
     LANNER_FUZZ=$target ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-        tests/fuzz/fuzzer "${patience[@]}" -max_total_time="$seconds" -max_len=8192 \
+        tests/fuzz/fuzzer "${patience[@]}" -max_total_time="$seconds" -max_len=8192 -entropic=0 \
         -print_final_stats=1 -artifact_prefix="findings/$target-" "corpus/$target" "seeds/$target"
 done

@@ -14,8 +14,11 @@ typedef struct lnr_map_entry {
 } entry;
 
 static uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U; // 2^64 over the golden ratio.
-    return hash ^ hash >> 32;
+    // Both halves of the product, so that no change to a word has an effect that is known without
+    // the seed. The factor is 2^64 over the golden ratio.
+    __extension__ unsigned __int128 product =
+        (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 uint64_t lnr_hash(uint64_t seed, const void *bytes, size_t size) {
@@ -31,6 +34,11 @@ uint64_t lnr_hash(uint64_t seed, const void *bytes, size_t size) {
         tail = tail << 8 | next[i];
     }
     return mix(mix(hash, tail), 0);
+}
+
+uint64_t lnr_hash_key(const void *bytes, size_t size) {
+    static const char somewhere; // The system puts it at random.
+    return lnr_hash((uintptr_t)&somewhere, bytes, size);
 }
 
 // The key's slot, or the free one where it would go.
@@ -62,14 +70,14 @@ static bool grow(lnr_map *map) {
 }
 
 void *lnr_map_get(const lnr_map *map, const void *key, size_t size) {
-    return map->count ? find(map, key, size, lnr_hash(0, key, size))->value : NULL;
+    return map->count ? find(map, key, size, lnr_hash_key(key, size))->value : NULL;
 }
 
 bool lnr_map_put(lnr_map *map, const void *key, size_t size, void *value) {
     if (2 * map->count >= map->capacity && !grow(map)) {
         return false;
     }
-    uint64_t hash = lnr_hash(0, key, size);
+    uint64_t hash = lnr_hash_key(key, size);
     entry *slot = find(map, key, size, hash);
     map->count += !slot->key;
     *slot = (entry){key, size, hash, value};

@@ -25,4 +25,8 @@ void lnr_map_release(lnr_map *map);
 // Mixes `size` bytes into a hash that starts from `seed`.
 uint64_t lnr_hash(uint64_t seed, const void *bytes, size_t size);
 
+// For a table whose keys come from a file. It differs from process to process, so that no file can
+// be made whose keys all collide.
+uint64_t lnr_hash_key(const void *bytes, size_t size);
+
 #endif

@@ -25,7 +25,7 @@ int64_t *lnr_lookup_slot(const lnr_view *keys, const lnr_view *table, const lnr_
     bool is_text = x->dtype == LNR_STRING;
     lnr_string text = is_text ? ((const lnr_string *)x->data)[index] : (lnr_string){0};
     uint64_t bits = is_text ? 0 : bits_of(x, index);
-    uint64_t hash = is_text ? lnr_hash(0, text.data, text.size) : lnr_hash(0, &bits, sizeof bits);
+    uint64_t hash = is_text ? lnr_hash_key(text.data, text.size) : lnr_hash_key(&bits, sizeof bits);
     for (;; hash++) {
         int64_t *slot = (int64_t *)table->data + (hash & (uint64_t)(table->shape[0] - 1));
         if (!*slot ||

@@ -3,7 +3,8 @@
 //
 //     fuzz_starve FILE...
 //
-// The linker sends the engine's calls of the C library here.
+// The models must not draw random numbers. The linker sends the engine's calls of the C library
+// here.
 
 #include <errno.h>
 #include <stdio.h>
