@@ -22,6 +22,14 @@ add_subdirectory(src)
 include(cmake/libraries.cmake)
 add_subdirectory(cli)
 
+# Each is built only if its vendor's SDK is found.
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+    set(LANNER_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include)
+    set(LANNER_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/lib)
+    add_subdirectory(plugins/cambricon)
+    add_subdirectory(plugins/kunlun)
+endif()
+
 if(LANNER_PYTHON)
     add_subdirectory(python)
 endif()

@@ -16,7 +16,7 @@ CTEST := $(BIN)/ctest
 CMAKE_FROM_PIP := $(CMAKE)
 endif
 
-C_FILES = $(shell find bench include src cli python plugins examples tests tools -name '*.[ch]' -o -name '*.cl')
+C_FILES = $(shell find bench include src cli python plugins examples tests tools -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
 WITH_PYTHON := -DLANNER_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 
 # $(call pytest,PRESET) runs pytest on the package and the command in that preset's folder.
@@ -113,6 +113,10 @@ lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters 
 		-DLANNER_INCLUDE_DIR="$(CURDIR)/include" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	$(CMAKE) --build build/lint-onednn --parallel $(JOBS)
 	$(BIN)/python tools/tidy.py build/lint-onednn
+	@# For clang-tidy, the double's headers are enough. Cambricon's plug-in needs the real ones.
+	$(CMAKE) -S plugins/kunlun -B build/lint-kunlun -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-DXRE_HOME="$(CURDIR)/tests/devices/doubles/kunlun" -DXRE_LIBRARY=m -DXDNN_LIBRARY=m
+	$(BIN)/python tools/tidy.py build/lint-kunlun
 
 format: .venv/lint.ready ## Format the C and Python sources
 	@echo clang-format; $(BIN)/clang-format -i $(C_FILES)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends.h"
 #include "table.h"
 #include "text.h"
 
@@ -311,19 +312,6 @@ static void check_complete(const arguments *given, const command *chosen) {
                        given->dims[i].name, chosen->name);
         }
     }
-}
-
-void require_backend(const char *name, size_t length) {
-    char *known = NULL;
-    const char *each;
-    for (size_t i = 0; (each = lnr_backend_property(i, "name")); i++) {
-        if (strlen(each) == length && strncmp(each, name, length) == 0) {
-            free(known);
-            return;
-        }
-        append_item(&known, "%s", each);
-    }
-    fail_usage("there is no back end \"%.*s\": there are %s", (int)length, name, known);
 }
 
 static void find_device(arguments *given) {

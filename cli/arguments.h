@@ -9,9 +9,6 @@
 arguments arguments_parse(const command *chosen, char *const *words);
 void arguments_free(arguments *given);
 
-// Fails unless the first `length` bytes of `name` are the name of a back end.
-void require_backend(const char *name, size_t length);
-
 bool arguments_ask_for_help(char *const *words);
 void arguments_print_help(const command *chosen);
 

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arguments.h"
+#include "backends.h"
+#include "command.h"
 #include "json.h"
 #include "table.h"
 #include "text.h"
@@ -67,6 +68,14 @@ static void search(report *found, const char *backend, bool is_named) {
                "it %s has the CPU as a device: see `lanner devices %s`, or use --device %s:cpu",
                hidden < count ? "also" : "only", backend, backend);
     }
+}
+
+static bool note_missing_plugin(report *found, const char *backend) {
+    const char *reason = missing_plugin(backend, strlen(backend));
+    if (reason) {
+        append(add_absence(found, backend), "%s", reason);
+    }
+    return reason;
 }
 
 static uint64_t memory_of(const lnr_device *device) {
@@ -138,11 +147,16 @@ static void print_json(const report *found) {
 static void devices(const arguments *given) {
     report found = {0};
     for (size_t i = 0; i < given->name_count; i++) {
-        require_backend(given->names[i], strlen(given->names[i]));
-        search(&found, given->names[i], true);
+        if (!note_missing_plugin(&found, given->names[i])) {
+            require_backend(given->names[i], strlen(given->names[i]));
+            search(&found, given->names[i], true);
+        }
     }
     for (size_t i = 0; !given->name_count && lnr_backend_property(i, "name"); i++) {
         search(&found, lnr_backend_property(i, "name"), false);
+    }
+    for (const vendor *each = vendors; !given->name_count && each->name; each++) {
+        note_missing_plugin(&found, each->name);
     }
 
     if (given->json) {

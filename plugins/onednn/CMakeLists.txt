@@ -6,11 +6,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(lanner_onednn LANGUAGES C)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
-endif()
-
-find_path(LANNER_INCLUDE_DIR lanner/backend.h REQUIRED)
+include(../common/common.cmake)
 
 # oneDNN's own CMake package would also demand what its GPU engine is built with.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl_version.h)
@@ -33,11 +29,7 @@ if(NOT header MATCHES "define DNNL_CPU_RUNTIME DNNL_RUNTIME_OMP")
 endif()
 find_package(OpenMP REQUIRED)
 
-add_library(lanner_onednn MODULE activation.c conv.c copy.c matmul.c normalize.c operand.c
-                                 plan.c plugin.c pool.c)
-set_target_properties(lanner_onednn PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-target_compile_options(lanner_onednn PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_include_directories(lanner_onednn PRIVATE ${LANNER_INCLUDE_DIR} ${DNNL_INCLUDE_DIR})
+lanner_add_plugin(onednn activation.c binary.c conv.c copy.c matmul.c normalize.c operand.c plan.c
+                         plugin.c pool.c)
+target_include_directories(lanner_onednn PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(lanner_onednn PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_C)
-
-install(TARGETS lanner_onednn DESTINATION lib)

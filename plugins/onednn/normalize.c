@@ -6,25 +6,9 @@
 
 enum { X, SCALE, BIAS, MEAN, VARIANCE };
 
-static int axis_of(const lnr_task *task) {
-    int64_t axis = attribute(task, "axis")->integer;
-    return (int)(axis < 0 ? axis + task->inputs[X]->rank : axis);
-}
-
 // The input as [what comes before an axis, the axis, what comes after].
 static layout around(const lnr_task *task, int axis) {
-    const lnr_operand *x = task->inputs[X];
-    int64_t size = axis < x->rank ? x->shape[axis] : 1;
-    return DENSE(span(x, 0, axis), size, span(x, axis + 1, x->rank));
-}
-
-// The second operand broadcasts to the first.
-static lnr_status *add_binary(lnr_task *task, dnnl_alg_kind_t algorithm, place to, place a,
-                              layout a_layout, place b, layout b_layout) {
-    dnnl_binary_desc_t operation;
-    TRY(CALL(dnnl_binary_desc_init, &operation, algorithm, &a_layout, &b_layout, &a_layout));
-    return ADD_STEP(task, &operation, NULL, {DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b},
-                    {DNNL_ARG_DST, to});
+    return dense_of(cut(shape_of(task->inputs[X]), axis, axis + 1));
 }
 
 // Norms of rows -----------------------------------------------------------------------------------

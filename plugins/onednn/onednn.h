@@ -4,21 +4,14 @@
 #ifndef ONEDNN_H
 #define ONEDNN_H
 
-#include <lanner/backend.h>
 #include <oneapi/dnnl/dnnl.h>
 
-extern const lnr_device_kernel activation_kernels[], conv_kernels[], copy_kernels[],
-    matmul_kernels[], normalize_kernels[], pool_kernels[];
+#include "common.h"
+
+extern const lnr_device_kernel activation_kernels[], binary_kernels[], conv_kernels[],
+    copy_kernels[], matmul_kernels[], normalize_kernels[], pool_kernels[];
 
 // Errors ------------------------------------------------------------------------------------------
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        lnr_status *tried = (call);                                                                \
-        if (tried) {                                                                               \
-            return tried;                                                                          \
-        }                                                                                          \
-    } while (0)
 
 // Calls oneDNN, and gives its result as a status.
 #define CALL(function, ...) check(function(__VA_ARGS__), #function)
@@ -28,21 +21,13 @@ lnr_status *check(dnnl_status_t result, const char *function);
 
 typedef dnnl_memory_desc_t layout;
 
-static inline void *address_of(lnr_memory memory) {
-    return (char *)memory.buffer + memory.offset;
-}
-
-static inline const lnr_attribute *attribute(const lnr_task *task, const char *name) {
-    return task->engine->attribute(task, name);
-}
-
-// The product of the sizes from axis `first` up to `end`.
-int64_t span(const lnr_operand *operand, int first, int end);
-
 // Row-major floats. A size of 0 becomes 1, since oneDNN would otherwise write nothing at all.
-layout dense(int rank, const int64_t *shape);
-#define DENSE(...)                                                                                 \
-    dense(sizeof (int64_t[]){__VA_ARGS__} / sizeof(int64_t), (int64_t[]){__VA_ARGS__})
+layout dense(int rank, const int64_t *sizes);
+#define DENSE(...) dense_of(SHAPE(__VA_ARGS__))
+
+static inline layout dense_of(shape whole) {
+    return dense(whole.rank, whole.sizes);
+}
 
 // An operand, with axes of size 1 in front until it has `rank` of them.
 layout broadcast(const lnr_operand *operand, int rank);
@@ -51,8 +36,8 @@ layout broadcast(const lnr_operand *operand, int rank);
 layout move_last_axis(layout from, int to);
 
 // oneDNN counts the channels second, wherever they lie.
-static inline layout channels_last(int rank, const int64_t *shape) {
-    return move_last_axis(dense(rank, shape), 1);
+static inline layout channels_last(int rank, const int64_t *sizes) {
+    return move_last_axis(dense(rank, sizes), 1);
 }
 
 // A convolution's or a pool's spatial axes. oneDNN counts a dilation from 0.
@@ -67,16 +52,6 @@ window window_of(const lnr_task *task);
 const char *refuse_types(const lnr_task *task);
 
 // Plans -------------------------------------------------------------------------------------------
-
-// Where an argument will be. Only `run` knows the addresses.
-typedef struct place {
-    enum { IN_SCRATCH, IN_INPUT, IN_OUTPUT, IN_STORE } kind;
-    int input;
-    lnr_memory memory; // In scratch, only its offset.
-} place;
-
-#define INPUT(index) ((place){IN_INPUT, index})
-#define OUTPUT ((place){IN_OUTPUT})
 
 typedef struct argument {
     int role; // DNNL_ARG_SRC and the like.
@@ -134,6 +109,8 @@ lnr_status *add_step(lnr_task *task, const void *operation, const epilogue *afte
 void clip_at_the_end(const lnr_task *task, float low, float high);
 
 // Steps that several kernels need.
+lnr_status *add_binary(lnr_task *task, dnnl_alg_kind_t algorithm, place to, place a,
+                       layout a_layout, place b, layout b_layout); // B broadcasts to A.
 lnr_status *add_residual(lnr_task *task, int input);
 lnr_status *add_reorder(lnr_task *task, place to, const layout *to_layout, place from,
                         const layout *from_layout);

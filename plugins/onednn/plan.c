@@ -67,9 +67,7 @@ lnr_status *ask_for_weights(const lnr_task *task, const void *operation, const e
 // Steps -------------------------------------------------------------------------------------------
 
 place reserve_scratch(lnr_task *task, const layout *contents) {
-    place reserved = {IN_SCRATCH, .memory.offset = task->scratch_size};
-    task->scratch_size += ((int64_t)dnnl_memory_desc_get_size(contents) + 63) / 64 * 64;
-    return reserved;
+    return reserve_bytes(task, (int64_t)dnnl_memory_desc_get_size(contents));
 }
 
 static lnr_status *add_argument(lnr_task *task, step *self, dnnl_primitive_desc_t choice,
@@ -168,24 +166,11 @@ void forget_plan(void *made) {
 
 // Running -----------------------------------------------------------------------------------------
 
-static void *find(const lnr_task *task, place where) {
-    switch (where.kind) {
-    case IN_INPUT:
-        return address_of(task->inputs[where.input]->memory);
-    case IN_OUTPUT:
-        return address_of(task->outputs[0]->memory);
-    case IN_SCRATCH:
-        return (char *)address_of(task->scratch) + where.memory.offset;
-    default:
-        return address_of(where.memory);
-    }
-}
-
 static lnr_status *run_steps(const lnr_task *task, const plan *self) {
     for (const step *each = self->steps; each < self->steps + self->count; each++) {
         for (int i = 0; i < each->count; i++) {
             TRY(CALL(dnnl_memory_set_data_handle, each->arguments[i].memory,
-                     find(task, each->places[i])));
+                     locate(task, each->places[i])));
         }
         TRY(CALL(dnnl_primitive_execute, each->primitive, task->stream, each->count,
                  each->arguments));

@@ -94,7 +94,7 @@ static const lnr_plugin plugin = {
     .provider = "DnnlExecutionProvider",
     .families = (const lnr_device_kernel *const[]){conv_kernels, matmul_kernels, pool_kernels,
                                                    normalize_kernels, activation_kernels,
-                                                   copy_kernels, NULL},
+                                                   binary_kernels, copy_kernels, NULL},
     .list = list,
     .describe = describe,
     .open = open_device,

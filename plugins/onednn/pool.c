@@ -6,25 +6,8 @@
 
 // Windows -----------------------------------------------------------------------------------------
 
-// oneDNN needs every window to touch the input, and cannot tell `ceil_mode`'s reach from padding.
 static const char *refuse_pool(const lnr_task *task) {
-    const lnr_attribute *kernel = attribute(task, "kernel_shape"), *pads = attribute(task, "pads");
-    const lnr_attribute *dilations = attribute(task, "dilations");
-    const lnr_attribute *counts_pads = attribute(task, "count_include_pad");
-    for (int64_t i = 0; pads && i < pads->count; i++) {
-        if (pads->integers[i] >= kernel->integers[i % kernel->count]) {
-            return "its padding is as wide as its window";
-        }
-    }
-    for (int64_t i = 0; dilations && i < dilations->count; i++) {
-        if (dilations->integers[i] != 1) {
-            return "its window is dilated";
-        }
-    }
-    if (counts_pads && counts_pads->integer && attribute(task, "ceil_mode")->integer) {
-        return "it has both count_include_pad and ceil_mode";
-    }
-    return refuse_types(task);
+    return refuse_odd_pool(task) ? refuse_odd_pool(task) : refuse_types(task);
 }
 
 static lnr_status *add_pool(lnr_task *task, dnnl_alg_kind_t algorithm, layout x, layout y,

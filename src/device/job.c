@@ -125,7 +125,9 @@ lnr_job *lnr_job_create(lnr_arena *arena, lnr_target *target, const lnr_device_k
     }
     if (node->op->view) {
         // The shape depends on which output is copied, and the elements start elsewhere.
-        operands[0] = operands[1] = (lnr_operand){operands[0].dtype, LNR_UNKNOWN_RANK};
+        static const int64_t unknown[LNR_MAX_RANK] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+        int rank = node->outputs[0] ? node->outputs[0]->type.rank : LNR_UNKNOWN_RANK;
+        operands[0] = operands[1] = (lnr_operand){operands[0].dtype, rank, unknown};
         pointers[1] = &operands[1];
     }
     lnr_task task = {&lnr_the_engine,   kernel, node,    target->device->state, pointers,

@@ -48,6 +48,7 @@ def test_every_back_end_has_a_device_or_a_reason(shell):
     reasons = {each["backend"]: each["reason"] for each in report["not_listed"]}
     listed = {each["backend"] for each in report["devices"]}
     assert listed | set(reasons) >= {"cpu", "reference", "cuda", "musa", "opencl", "toy"}
+    assert "XRE and XDNN" in reasons["kunlun"]
     assert all(reason and not reason.startswith(f"{name}:") for name, reason in reasons.items())
     assert "cpu" not in {each["kind"] for each in report["devices"]}
     assert "`lanner devices toy`, or use --device toy:cpu" in reasons["toy"]
@@ -55,6 +56,7 @@ def test_every_back_end_has_a_device_or_a_reason(shell):
 
 def test_a_missing_device_or_plug_in_is_named(shell, relu):
     assert "toy:2" in shell.error(1, "run", relu, "--device", "toy:2", *PLUGIN)
+    assert "CNRT and CNNL" in shell.error(1, "run", relu, "--device", "cambricon:0")
     assert "absent.so" in shell.error(1, "run", relu, "--plugin", "./absent.so")
 
 

@@ -39,7 +39,7 @@ def configure(settings, source, folder, *options):
 @pytest.fixture(scope="module")
 def plugin(run, prefix, settings, checkout, tmp_path_factory):
     folder = tmp_path_factory.mktemp("onednn")
-    source = shutil.copytree(checkout / "plugins/onednn", folder / "source")
+    source = shutil.copytree(checkout / "plugins", folder / "source") / "onednn"
     done = configure(settings, source, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     lack = re.search(r"oneDNN.* is not (installed|supported)", done.stderr)
     support.require(not lack, lack and lack[0])

@@ -85,5 +85,12 @@ const test_case moves_cases[] = {
     {"(T a, T b, T d) => (y) { y = Range(a, b, d) }", "a: 400; b: -500; d: -3",
      .types = "int16 | " INTEGERS, .tolerance = EXACT},
     {"(T a, T b, T d) => (y) { y = Range(a, b, d) }", "b: 20; d: 0.1..0.2"},
+
+    // What a vendor's library takes in several calls, or only with constants.
+    {"(T[n, 5, 3] x) => (y) <I[2, 2] i = {4, -5, -1, 2}> { y = Gather<axis = 1>(x, i) }",
+     .each = "I: int32 | int64", .sizes = "n=1 | n=4", MOVES},
+    {"(T[4, 1, 6] x) => (y) <int64[1] s = {-1}, int64[1] e = {-9}, int64[1] a = {2},"
+     " int64[3] w = {4, 3, 1}> { r = Slice(x, s, e, a, s) g = Expand(r, w) y = Transpose(g) }",
+     MOVES},
     {0},
 };

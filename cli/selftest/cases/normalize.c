@@ -36,5 +36,8 @@ const test_case normalize_cases[] = {
      "v: 0.1..2", "SHAPE: 2, 3, 5, 3; P: float | float16; S: float | float16", .optimize = "none"},
     {"(T[2, 7, 3, 2] x) => (y) { y = LRN<size = N, alpha = 0.5, beta = 0.6, bias = 2.0>(x) }",
      "x: -3..3", "N: 4 | 21"},
+    {"(T[SHAPE] x, T[3] s, T[3] b, T[3] m, T[3] v) => (y) {"
+     " y = BatchNormalization(x, s, b, m, v) }",
+     "v: 0.1..2", "SHAPE: 4, 3 | 2, 3, 5 | 2, 3, 2, 1, 3", .optimize = "none"},
     {0},
 };

@@ -32,5 +32,13 @@ const test_case resizes_cases[] = {
      " y = Resize<mode = \"MODE\", coordinate_transformation_mode = \"tf_crop_and_resize\","
      " extrapolation_value = 2.5, axes = [0, 1]>(x, r, , s) }",
      .each = "MODE: nearest | linear | cubic"},
+    // Whole factors, for which the nearest element is a repetition.
+    {"(T[2, 3, n] x) => (y) <float[3] s = {1, 2, 3}> { y = Resize<nearest_mode = \"ROUND\","
+     " coordinate_transformation_mode = \"HOW\">(x, , s) }",
+     .each = TRANSFORMS "; ROUND: round_prefer_floor | floor", .sizes = "n=1 | n=4",
+     .types = "float", .tolerance = EXACT},
+    {"(T[2, 3, 4] x) => (y) <int64[3] s = {2, 7, 3}> {"
+     " y = Resize<mode = \"linear\", coordinate_transformation_mode = \"HOW\">(x, , , s) }",
+     .each = "HOW: half_pixel | align_corners"},
     {0},
 };
