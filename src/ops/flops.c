@@ -45,6 +45,7 @@ double lnr_node_flops(const lnr_node *node, const lnr_view *const *inputs,
 static bool is_unbounded(const lnr_node *node) {
     static const char *const names[] = {
         "Det",
+        "GridSample",
         "GRU",
         "LRN",
         "LSTM",
@@ -64,20 +65,30 @@ static bool is_unbounded(const lnr_node *node) {
     return strncmp(node->op_name, "ai.onnx.ml.", strlen("ai.onnx.ml.")) == 0;
 }
 
+// Kernels may walk the other axes of an empty operand.
+static double count_with_zeros_as_ones(const lnr_view *view) {
+    double count = 1;
+    for (int axis = 0; axis < view->rank; axis++) {
+        count *= (double)lnr_max(view->shape[axis], 1);
+    }
+    return count;
+}
+
 double lnr_node_effort(const lnr_node *node, const lnr_view *const *inputs,
                        const lnr_view *const *outputs) {
-    double effort = lnr_node_flops(node, inputs, outputs), combinations = 1;
-    double taps = (double)lnr_view_count(outputs[0]);
+    double results = (double)lnr_view_count(outputs[0]), taps = results, combinations = 1;
+    double effort = lnr_node_flops(node, inputs, outputs);
     lnr_ints window = lnr_node_ints(node, "kernel_shape");
     for (int64_t axis = 0; axis < window.count; axis++) {
         taps *= (double)window.items[axis];
     }
     // What only picks elements need not read the rest.
     bool picks = node->op->view || lnr_node_is(node, "Gather");
-    for (int i = 0; i < node->input_count; i++) {
-        double count = inputs[i] && !picks ? (double)lnr_view_count(inputs[i]) : 1;
-        effort += count;
-        combinations *= fmax(count, 1);
+    for (int i = 0; i < node->input_count && !picks; i++) {
+        double count = inputs[i] ? count_with_zeros_as_ones(inputs[i]) : 1;
+        bool is_hollow = inputs[i] && count > 1 && lnr_view_count(inputs[i]) == 0;
+        effort += is_hollow ? count * results : node->op->flags & LNR_ELEMENTWISE ? results : count;
+        combinations *= count;
     }
     for (int i = 0; i < node->output_count; i++) {
         effort += outputs[i] ? (double)lnr_view_bytes(outputs[i]) : 0;

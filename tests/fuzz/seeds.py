@@ -21,14 +21,23 @@ def _cache(key, value):
     return b"LNRCACHE" + numbers + key + value
 
 
+def _constant(model):
+    """Make the defaults constants, so that loading computes the nodes."""
+    copy, known = onnx.ModelProto(), {tensor.name for tensor in model.graph.initializer}
+    copy.CopyFrom(model)
+    del copy.graph.input[:]
+    copy.graph.input.extend(port for port in model.graph.input if port.name not in known)
+    return copy
+
+
 def write(folder, name, model, arrays):
     """Keep a model, with `arrays` as its inputs' defaults, and the first of those by itself."""
     tensors = [onnx.numpy_helper.from_array(array, key) for key, array in arrays.items()]
     whole = onnx.ModelProto()
     whole.CopyFrom(model)
     whole.graph.initializer.extend(tensors)
-    for target in ("onnx", "run"):
-        _put(folder, target, name, whole.SerializeToString())
+    _put(folder, "run", name, whole.SerializeToString())
+    _put(folder, "onnx", name, _constant(whole).SerializeToString())
     with contextlib.suppress(UnicodeError):
         _put(folder, "text", name, onnx.printer.to_text(whole).encode())
     for tensor, array in zip(tensors[:1], arrays.values(), strict=False):

@@ -62,10 +62,16 @@ def test_folded_constants_have_a_total():
         "Conv<pads = [250, 250, 250, 250]>(c, c)",
         "MaxPool<kernel_shape = [500, 500], pads = [250, 250, 250, 250]>(c)",
         'Einsum<equation = "abcd,efgh,ijkl->">(c, c, c)',
+        f"Sum({'one, ' * 100_000}c)",
+        "Conv<pads = [16500, 16500, 16500, 16500]>(empty, hollow)",
     ],
+    ids=lambda node: node[:8],
 )
 def test_hours_of_arithmetic_on_constants_are_left_to_the_run(node):
-    model = build("float x", f"c = ConstantOfShape($[1,1,500,500]) y = {node}")
+    shapes = {"c": [1, 1, 500, 500], "one": [1], "empty": [1, 0, 1, 1]}
+    shapes["hollow"] = [1, 0, 32768, 32768]
+    constants = " ".join(f"{name} = ConstantOfShape(${shape})" for name, shape in shapes.items())
+    model = build("float x", f"{constants} y = {node}")
     assert [port.name for port in support.session(model).get_outputs()] == ["y"]
     simplified = lanner.Graph.load(model.SerializeToString()).simplify()
     assert simplified.outputs[0].producer is not None
