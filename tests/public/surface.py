@@ -30,7 +30,9 @@ def _output(*words):
 def _symbols():
     (library,) = Path(os.environ["LANNER_BUILD"]).glob("lib/liblanner.so")
     listing = _output("nm", "--dynamic", "--defined-only", library)
-    return [f"c {line.split()[-1]}" for line in listing.splitlines()]
+    names = [line.split()[-1] for line in listing.splitlines()]
+    is_counting = "__gcov_master" in names  # Then gcov's own symbols are there too.
+    return [f"c {name}" for name in names if name.startswith("lnr_") or not is_counting]
 
 
 def _parameters(function):

@@ -23,7 +23,7 @@ def test_every_public_name_is_one_of_onnx_runtime_or_is_listed():
     theirs = {*dir(onnxruntime), *dir(onnxruntime.capi.onnxruntime_pybind11_state)}
     assert public - theirs == {
         *("Dim", "Graph", "Node", "Value", "nn"),
-        *("QuantizationReport", "State", "quantize"),
+        *("QuantizationReport", "State", "quantize", "set_memory_limit"),
     }
 
 
