@@ -90,6 +90,9 @@ static lnr_status *infer_product(lnr_infer *infer, int scales, int bias) {
     lnr_blocking blocking = lnr_blocking_of(node);
     LNR_TRY(check_weights(infer, &blocking, scales));
     const lnr_type *a = infer->inputs[0];
+    if (a->rank == LNR_UNKNOWN_RANK) {
+        return lnr_infer_vector(infer, bias, lnr_dim_of(columns), "column");
+    }
     if (a->rank == 0 || lnr_dim_provably_differs(a->shape[a->rank - 1], lnr_dim_of(depth))) {
         return lnr_refuse("A has the shape %s, but must end in K, which is %" PRId64,
                           lnr_type_phrase(a).text, depth);
@@ -196,6 +199,7 @@ static lnr_status *infer_gather(lnr_infer *infer) {
 const lnr_op lnr_block_ops[] = {
     {
         .name = "com.microsoft.MatMulNBits",
+        .flags = LNR_ANY_RANK,
         .inputs = LNR_FORMALS({"A"}, {"B", LNR_U}, {"scales"}, MAYBE("zero_points", LNR_V),
                               MAYBE("g_idx", LNR_W), MAYBE("bias", LNR_T)),
         .outputs = LNR_FORMALS({"Y"}),
@@ -206,6 +210,7 @@ const lnr_op lnr_block_ops[] = {
     },
     {
         .name = "lanner.BlockMatMul",
+        .flags = LNR_ANY_RANK,
         .inputs = LNR_FORMALS({"A"}, {"B", LNR_U}, MAYBE("bias", LNR_T), MAYBE("residual", LNR_T),
                               {"scales"}, MAYBE("zero_points", LNR_V), MAYBE("g_idx", LNR_W)),
         .outputs = LNR_FORMALS({"Y"}),

@@ -106,6 +106,11 @@ bool lnr_match_axes(const lnr_value *value, int rank, lnr_int_list *axes) {
     return true;
 }
 
+bool lnr_match_last_axis(const lnr_node *node) {
+    int64_t axis = lnr_node_int(node, "axis");
+    return axis == -1 || (axis >= 0 && axis == lnr_node_input(node, 0)->type.rank - 1);
+}
+
 lnr_int_list lnr_first_axes(int count) {
     lnr_int_list axes = {count};
     for (int i = 0; i < count; i++) {

@@ -54,6 +54,9 @@ bool lnr_match_ints(const lnr_value *value, lnr_int_list *list);
 // The same for axes of a tensor of the given rank, with negative ones counted from the end.
 bool lnr_match_axes(const lnr_value *value, int rank, lnr_int_list *axes);
 
+// Whether the node's `axis` is the last of its first input, whose rank may be unknown.
+bool lnr_match_last_axis(const lnr_node *node);
+
 // The list 0, 1, ..., count - 1, which is what an absent list of axes usually means.
 lnr_int_list lnr_first_axes(int count);
 

@@ -27,9 +27,7 @@ static lnr_value *match_softmax(const lnr_value *weights, lnr_spelled_attention 
     found->zeroes_nan = guard != NULL;
     const lnr_node *softmax = lnr_match_producer(weights, "Softmax");
     found->softmax = softmax;
-    int rank = weights->type.rank;
-    return softmax && weights->use_count == (guard ? 2 : 1) &&
-                   lnr_axis(lnr_node_int(softmax, "axis"), rank) == rank - 1
+    return softmax && weights->use_count == (guard ? 2 : 1) && lnr_match_last_axis(softmax)
                ? lnr_node_input(softmax, 0)
                : NULL;
 }

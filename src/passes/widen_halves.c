@@ -65,10 +65,9 @@ static bool extends_cache(const lnr_editor *editor, const lnr_node *node) {
 }
 
 static bool takes_narrow_rows(const lnr_editor *editor, const lnr_node *node) {
-    const int rank = node->outputs[0]->type.rank;
     bool takes =
         lnr_node_is(node, "Softmax") || lnr_node_is(node, "LogSoftmax")
-            ? lnr_axis(lnr_node_int(node, "axis"), rank) == rank - 1
+            ? lnr_match_last_axis(node)
             : (lnr_node_is(node, "LayerNormalization") || lnr_node_is(node, "RMSNormalization")) &&
                   node->output_count == 1;
     for (int i = 0; takes && i < node->input_count; i++) {

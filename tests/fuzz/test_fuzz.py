@@ -66,6 +66,6 @@ def test_mutants_are_taken_or_refused(folder, target):
 
 
 def test_each_allocation_may_fail(folder):
-    files = sorted([*(folder / "run").glob("other*"), *(folder / "run").glob("graph?")])
+    files = sorted([*(folder / "run").glob("other?"), *(folder / "run").glob("graph?")])
     (failed,) = _call("fuzz_starve", *files, folder / "text" / "other0")
     assert failed > 20 * len(files)

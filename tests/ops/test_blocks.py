@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import lanner
 from tests import support
 from tests.ops.layers import normal
 from tests.ops.oracles import Node, contrib, ints
@@ -95,6 +96,24 @@ def test_wrong_products(change, message):
     attributes = {"K": 64, "N": 5, "bits": 4, "block_size": 32} | change
     inputs = [normal(3, 64), codes(8, 5, 2, 16), normal(5, 2)]
     contrib("MatMulNBits", inputs, **attributes).check_refused(message)
+
+
+@pytest.mark.parametrize(
+    ("bits", "columns", "message"),
+    [(4, 16, None), (17, 16, "must be 2, 4 or 8"), (8, 16, "512 elements"), (4, 999, "elements")],
+)
+def test_weights_are_checked_before_packing_also_for_an_input_of_any_rank(bits, columns, message):
+    node = f"com.microsoft.MatMulNBits<K = 32, N = {columns}, bits = {bits}, block_size = 32>"
+    weights = {"w": np.full((16, 1, 16), 0x99, np.uint8), "s": np.ones((16, 1), np.float32)}
+    model = support.build(f"(float[] x) => (y) {{ y = {node}(x, w, s) }}", **weights)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    if message:
+        with pytest.raises(lanner.InvalidGraph, match=message):
+            support.session(model)
+        return
+    session, feeds = support.session(model), {"x": np.ones((2, 3, 32), np.float32)}
+    np.testing.assert_array_equal(session.run(None, feeds)[0], np.full((2, 3, 16), 32))
+    assert support.steps(session, feeds)[0]["kernel"] != "reference"
 
 
 @pytest.mark.parametrize("has_zeros", [False, True])

@@ -150,3 +150,11 @@ def test_tuned_conversions_equal_the_plain_ones(zero):
     actual, expected, _ = run(body, {"x": x}, outputs, s=np.float32(0.5), z=zero)
     for value, wanted in zip(actual, expected, strict=True):
         support.assert_close(value, wanted, 0)
+
+
+@pytest.mark.parametrize("axis", [-(2**63), -(2**32) - 1, 2**32 + 1])
+def test_an_axis_is_not_trusted_while_the_rank_is_unknown(axis):
+    model = support.build(f"(float16[] x) => (y) {{ y = Softmax<axis = {axis}>(x) }}")
+    session = support.session(model)
+    with pytest.raises(lanner.InvalidArgument, match=f"axis.* {axis}"):
+        session.run(None, {"x": np.ones((2, 3), np.float16)})
