@@ -148,7 +148,7 @@ const lnr_device_kernel *lnr_plugin_kernel(const lnr_plugin *plugin, size_t inde
 }
 
 static const char *ask(lnr_target *target, const lnr_device_kernel *kernel, const lnr_node *node) {
-    if (kernel->prepare && node->is_unchecked) {
+    if (kernel->prepare && node->cannot_pack) {
         return "its weights cannot be checked, since its input's rank is unknown";
     }
     if (!kernel->refuse) {

@@ -63,10 +63,10 @@ struct lnr_node {
     int id; // Below the graph's `node_count`: an index for side tables.
     bool removed;
     bool upgraded;      // It is in its operator's newest form, whatever its opset.
-    bool is_unchecked;  // Its shape rule needs the rank of input 0, and so waits for a run.
     bool has_user_op;   // Its row is a user's, which its name alone would not find again.
     bool channels_last; // For messages: a pass moved axis 1 of its operands to the end.
     bool was_float16;   // It stands for a node that the file has in float16.
+    bool cannot_pack;   // The shape rule that checks its weights waits for the rank of input 0.
     bool on_device;     // The session's device runs it, and not the host.
     bool falls_back;    // The host computes it, though the session has a device.
     bool is_decisive;   // Some shape depends on its elements.

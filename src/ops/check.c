@@ -182,8 +182,9 @@ static lnr_status *infer_into(lnr_node *node, const lnr_type **inputs, lnr_type 
     lnr_infer infer = {node, inputs, outputs, node->graph->dims};
     lnr_infer_start(&infer);
     LNR_TRY(node->op->imply_rank ? imply_ranks(&infer, inputs) : NULL);
-    node->is_unchecked = !applies_rule(&infer);
-    if (!node->is_unchecked) {
+    bool applies = applies_rule(&infer);
+    node->cannot_pack = !applies && !(node->op->flags & LNR_ELEMENTWISE);
+    if (applies) {
         LNR_TRY(node->op->infer(&infer));
         for (int i = 0; i < node->output_count; i++) {
             // A rule that copied a whole type has not thereby computed any elements.

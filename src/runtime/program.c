@@ -68,7 +68,7 @@ static lnr_status *choose_kernel(lnr_step *step, const lnr_backend *backend) {
     }
     step->reference = lnr_backend_find(&lnr_reference_backend, step->node);
     const lnr_kernel *tuned = lnr_backend_find(backend, step->node);
-    if (tuned && tuned->prepare && step->node->is_unchecked) {
+    if (tuned && tuned->prepare && step->node->cannot_pack) {
         tuned = NULL; // Packing trusts the attributes and the weights' shapes.
     }
     step->backend = tuned ? backend : &lnr_reference_backend;

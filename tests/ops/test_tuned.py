@@ -231,3 +231,12 @@ def test_a_norm_with_its_channels_last_and_a_large_mean(norm, shape):
         assert [step["operator"] for step in support.steps(session, feeds)] == [
             "lanner.GroupNormalization"
         ]
+
+
+def test_element_wise_nodes_of_unknown_rank_are_tuned():
+    model = support.build(
+        "(int64[] x) => (y) { less = Less(x, two) y = Where(less, x, two) }", two=2
+    )
+    session, feeds = support.session(model), {"x": ints(1, 5, -3)}
+    support.assert_close(session.run(None, feeds)[0], ints(1, 2, -3))
+    assert [step["kernel"] for step in support.steps(session, feeds)] == ["loop", "loop"]
