@@ -173,10 +173,13 @@ static lnr_status *infer_gather(lnr_infer *infer) {
     LNR_TRY(lnr_infer_axis(lnr_node_int(infer->node, "quantize_axis"), rank, &block_axis));
     lnr_type codes, *y = &infer->outputs[0];
     LNR_TRY(infer_codes(infer, gather_axis, block_axis, &codes));
-    if (picks->rank == LNR_UNKNOWN_RANK || codes.dtype == LNR_UNKNOWN_DTYPE) {
+    if (codes.dtype == LNR_UNKNOWN_DTYPE) {
         return NULL;
     }
     LNR_TRY(check_scales(infer, codes, block_axis));
+    if (picks->rank == LNR_UNKNOWN_RANK) {
+        return NULL;
+    }
     LNR_TRY(lnr_infer_rank(y, rank - 1 + picks->rank));
     for (int axis = 0; axis < y->rank; axis++) {
         int beyond = axis - gather_axis;

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import random
 
 import numpy as np
 import onnx
@@ -21,20 +22,24 @@ def _cache(key, value):
     return b"LNRCACHE" + numbers + key + value
 
 
-def _constant(model, spared=0):
-    """Make the inputs' defaults constants, but for the first few, so that loading uses them."""
+def _constant(model, spared=None):
+    """Make the inputs' defaults constants, but for one, so that loading uses them."""
     copy, known = onnx.ModelProto(), {tensor.name for tensor in model.graph.initializer}
     copy.CopyFrom(model)
-    del copy.graph.input[spared:]
-    copy.graph.input.extend(port for port in model.graph.input[spared:] if port.name not in known)
+    del copy.graph.input[:]
+    copy.graph.input.extend(p for p in model.graph.input if p.name == spared or p.name not in known)
     return copy
 
 
-def _of_any_rank(model):
-    """Only the first input varies, and its rank is free, so that some checks wait for the run."""
-    copy = _constant(model, 1)
-    if copy.graph.input and copy.graph.input[0].type.HasField("tensor_type"):
-        copy.graph.input[0].type.tensor_type.ClearField("shape")
+def loosen(model, name, keeps_rank):
+    """Only one input varies, and its shape is free, so that some checks wait for the run."""
+    copy = _constant(model, name)
+    for port in copy.graph.input:
+        if port.name == name and port.type.HasField("tensor_type"):
+            for axis, size in enumerate(port.type.tensor_type.shape.dim):
+                size.dim_param = f"n{axis}"
+            if not keeps_rank:
+                port.type.tensor_type.ClearField("shape")
     return copy
 
 
@@ -46,8 +51,11 @@ def write(folder, name, model, arrays):
     whole.graph.initializer.extend(tensors)
     _put(folder, "run", name, whole.SerializeToString())
     _put(folder, "onnx", name, _constant(whole).SerializeToString())
-    for target in ("onnx", "run") if arrays else ("onnx",):  # Only a default gives a run its rank.
-        _put(folder, target, f"{name}-any-rank", _of_any_rank(whole).SerializeToString())
+    if arrays:
+        draw = random.Random(name)
+        loose = loosen(whole, draw.choice(list(arrays)), keeps_rank=draw.random() < 0.3)
+        for target in ("onnx", "run"):
+            _put(folder, target, f"{name}-loose", loose.SerializeToString())
     with contextlib.suppress(UnicodeError):
         _put(folder, "text", name, onnx.printer.to_text(whole).encode())
     for tensor, array in zip(tensors[:1], arrays.values(), strict=False):

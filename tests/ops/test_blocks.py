@@ -148,3 +148,13 @@ def test_a_table_in_blocks_of_rows():
         "GatherBlockQuantized", [table, picks, scales], 1, "com.microsoft", 21, **attributes
     )
     node.check([(table.astype("f4") * np.repeat(scales, 16, 0)[:40])[:, picks]], 0)
+
+
+@pytest.mark.parametrize(("block", "message"), [(0, "block_size"), (32, "scales")])
+def test_a_table_is_checked_also_for_indices_of_any_rank(block, message):
+    node = f"com.microsoft.GatherBlockQuantized<block_size = {block}>"
+    weights = {"w": np.ones((9, 64), ml_dtypes.uint4), "s": np.ones((9, 4), np.float32)}
+    model = support.build(f"(int64[] i) => (y) {{ y = {node}(w, i, s) }}", **weights)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    with pytest.raises(lanner.InvalidGraph, match=message):
+        support.session(model)
