@@ -109,6 +109,17 @@ static void print_overview(const report *found) {
     table_finish(&rows);
 }
 
+// The cause can be the opset, which the table of operators does not show.
+static void print_refusal(const report *found) {
+    lnr_session *session = NULL;
+    lnr_status *status = lnr_session_load(found->path, NULL, &session);
+    if (status) {
+        printf("\n%s\n", lnr_status_message(status));
+    }
+    lnr_status_free(status);
+    lnr_session_free(session);
+}
+
 static void print_text(const report *found) {
     print_overview(found);
     if (found->session) {
@@ -121,6 +132,7 @@ static void print_text(const report *found) {
     print_operators(&found->operators, "Operator");
     if (found->unsupported.count) {
         print_operators(&found->unsupported, "Unsupported");
+        print_refusal(found);
     } else {
         puts("\nEvery operator is supported.");
     }

@@ -190,7 +190,7 @@ LNR_API const char *lnr_node_name(const lnr_node *node);
 // The operator's name, after its domain if that is not the standard one: "com.microsoft.Gelu".
 LNR_API const char *lnr_node_operator(const lnr_node *node);
 
-// Whether Lanner has the node's operator.
+// Whether Lanner has the node's operator, in the node's opset.
 LNR_API bool lnr_node_is_supported(const lnr_node *node);
 
 // An absent optional input or output is NULL too.

@@ -1,6 +1,7 @@
 // The public view of graphs: their ports, nodes and values.
 
 #include "api/session.h"
+#include "passes/passes.h"
 
 size_t lnr_graph_input_count(const lnr_graph *graph) {
     return (size_t)(graph->input_count - graph->capture_count);
@@ -43,7 +44,10 @@ const char *lnr_node_operator(const lnr_node *node) {
 }
 
 bool lnr_node_is_supported(const lnr_node *node) {
-    return node->function || lnr_op_find(node->op_name);
+    lnr_status *status = node->function ? NULL : lnr_node_check_version(node);
+    bool is_supported = !status;
+    lnr_status_free(status);
+    return is_supported;
 }
 
 size_t lnr_node_input_count(const lnr_node *node) {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 
 from tests import support
 
@@ -36,6 +37,13 @@ def test_ports_sizes_and_operators(shell):
     text = shell.text("inspect", model)
     for words in ["[batch, ?, 3]", "3 values, 12 bytes", "Every operator is supported"]:
         assert words in text
+
+
+@pytest.mark.parametrize(("opset", "cause"), [(99, "reads opsets 1 to"), (13, "needs opset 18")])
+def test_an_operator_is_unsupported_outside_its_opsets(shell, opset, cause):
+    path = shell.save(support.build("(float[2] x) => (y) { y = Mish(x) }", opset))
+    assert [each["operator"] for each in shell.json("inspect", path)["unsupported"]] == ["Mish"]
+    assert cause in shell.text("inspect", path)
 
 
 def test_every_unsupported_operator_is_listed(shell):
