@@ -1,7 +1,9 @@
 """Measures what ten times the nodes, the weights or the batch cost: `python -m bench.scale`."""
 
 import argparse
+import math
 import multiprocessing
+import os
 import sys
 import tempfile
 import time
@@ -114,8 +116,20 @@ CASES = {
 }
 
 
-def _measure(path: Path, batch: int, element: float) -> tuple[float, int]:
+def _touch(size: int) -> None:
+    """A virtual machine gives its free memory back, and fetching that can outlast a load."""
+    if child := os.fork():  # A child, so that it does not count toward the peak.
+        os.waitpid(child, 0)
+        return
+    try:
+        np.ones(size, np.uint8)
+    finally:
+        os._exit(0)
+
+
+def _measure(path: Path, batch: int, element: float, last_memory: int) -> tuple[float, int]:
     """Returns the seconds and the added peak memory of a load and a run, in a fresh process."""
+    _touch(last_memory * 5 // 4)
     options = lanner.SessionOptions()
     options.intra_op_num_threads = 1
     before, start = peak_resident_bytes(), time.perf_counter()
@@ -125,44 +139,51 @@ def _measure(path: Path, batch: int, element: float) -> tuple[float, int]:
     return time.perf_counter() - start, peak_resident_bytes() - before
 
 
-def _best(runs: int, path: Path, batch: int, element: float = 0.5) -> tuple[float, int]:
+def _best(runs: int, *jobs: tuple[Path, int, float]) -> list[tuple[float, int]]:
+    """The jobs take turns, so that a busy spell of the machine falls on all of them."""
+    best = [(math.inf, 0)] * len(jobs)
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        results = [pool.apply(_measure, (path, batch, element)) for _ in range(runs)]
-    return min(seconds for seconds, _ in results), min(memory for _, memory in results)
+        for index, job in runs * list(enumerate(jobs)):
+            seconds, memory = pool.apply(_measure, (*job, best[index][1]))
+            best[index] = min(seconds, best[index][0]), min(memory, best[index][1] or memory)
+    return best
 
 
-def _rows(names: Sequence[str], runs: int, path: Path) -> Iterator[tuple[str, bool]]:
+def _rows(names: Sequence[str], runs: int, folder: Path) -> Iterator[tuple[str, bool]]:
+    small, large = folder / "small.onnx", folder / "large.onnx"
     for case in (CASES[name] for name in names):
-        found = []
-        for size in (case.size, 10 * case.size):
+        jobs = []
+        for path, size in ((small, case.size), (large, 10 * case.size)):
             case.write(path, size)
-            found.append(_best(runs, path, size if case.sizes_batch else 2))
-        (time_1, memory_1), (time_10, memory_10) = found
+            jobs.append((path, size if case.sizes_batch else 2, 0.5))
+        (time_1, memory_1), (time_10, memory_10) = _best(runs, *jobs)
         yield (
             f"| {case.title} | {case.size:,} | {time_1:.3f} | {time_10 / time_1:.1f}× "
             f"| {memory_1 / 2**20:.0f} | {memory_10 / memory_1:.1f}× |",
             time_10 <= _MOST_TIME * time_1 and memory_10 <= _MOST_MEMORY * memory_1,
         )
     if "batch" in names:
-        _write_network(path, 0)
-        ratio = _best(runs, path, 16, 1e-40)[0] / _best(runs, path, 16)[0]
+        _write_network(small, 0)
+        (denormal, _), (normal, _) = _best(runs, (small, 16, 1e-40), (small, 16, 0.5))
+        ratio = denormal / normal
         yield f"\nDenormal inputs take {ratio:.2f}× the time.", ratio <= _MOST_FOR_DENORMALS
 
 
 def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m bench.scale",
-        description="Load and run models at two sizes, ten times apart. The weights need 4 GB of "
-        f"disk and of memory. It fails past {_MOST_TIME}× the time or {_MOST_MEMORY}× the memory.",
+        description="Load and run models at two sizes, ten times apart. The weights need 5 GB of "
+        f"disk and 10 GB of memory. It fails past {_MOST_TIME}× the time or {_MOST_MEMORY}× the "
+        "memory.",
     )
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--runs", type=count, default=3, metavar="N", help="the best counts")
+    parser.add_argument("--runs", type=count, default=9, metavar="N", help="the best counts")
     arguments = parser.parse_args(words)
     print(f"{cpu_name()}, one thread\n")
     print("| Size | From | Seconds | At ten times | MiB | At ten times |\n|---|" + "--:|" * 5)
     is_met = True
     with tempfile.TemporaryDirectory() as folder:
-        for row, is_row_met in _rows(arguments.only, arguments.runs, Path(folder, "model.onnx")):
+        for row, is_row_met in _rows(arguments.only, arguments.runs, Path(folder)):
             print(row, flush=True)
             is_met &= is_row_met
     return 0 if is_met else 1

@@ -127,6 +127,7 @@ lnr_node *lnr_graph_add_node(lnr_graph *graph, lnr_node *before, const char *op_
     node->input_count = input_count;
     node->output_count = output_count;
     node->id = graph->node_count++;
+    lnr_trail_add(&graph->newest, node);
     link_node(node, before);
     return node;
 }
@@ -239,7 +240,19 @@ const lnr_attribute *lnr_node_next_subgraph(const lnr_node *node, const lnr_attr
     return NULL;
 }
 
+void lnr_trail_add(lnr_trail *trail, lnr_node *node) {
+    lnr_node **oldest = &trail->nodes[trail->count++ % LNR_TRAIL_LENGTH];
+    if (*oldest && (*oldest)->ahead != node) {
+        (*oldest)->ahead = node;
+    }
+    *oldest = node;
+}
+
 lnr_node *lnr_node_following(const lnr_node *node) {
+    if (node->ahead) { // What every pass reads may straddle two lines.
+        __builtin_prefetch(node->ahead);
+        __builtin_prefetch(&node->ahead->removed);
+    }
     lnr_node *next = node->next;
     while (next && next->removed) {
         next = next->next;

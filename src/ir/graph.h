@@ -35,13 +35,13 @@ typedef struct lnr_use {
 struct lnr_value {
     lnr_graph *graph;
     const char *name; // The passes do not keep it unique.
-    bool name_is_made_up;
-    lnr_type type;
     lnr_tensor *constant;
     lnr_node *producer;
     lnr_use *uses;
     int use_count;
-    int id;           // Below the graph's `value_count`: an index for side tables.
+    int id; // Below the graph's `value_count`: an index for side tables.
+    lnr_type type;
+    bool name_is_made_up;
     lnr_bytes extras; // Its ValueInfoProto, if the file has one that is not a port's.
 };
 
@@ -51,16 +51,14 @@ typedef struct lnr_values {
 } lnr_values;
 
 struct lnr_node {
-    lnr_graph *graph;
-    const char *name;
+    // What every pass reads comes first.
+    lnr_node *next;
+    const lnr_node *ahead;   // Likely to come some steps later. It is only ever prefetched.
     const char *op_name;     // With its domain, unless that is the standard one.
-    const char *origin;      // For messages: the operator in the file that this node stands for.
     const struct lnr_op *op; // Its row in the operator table, once the node has been checked.
     lnr_use *inputs;
     lnr_value **outputs; // NULL for an absent optional output.
-    lnr_attribute *attributes;
-    int input_count, output_count, attribute_count;
-    int id; // Below the graph's `node_count`: an index for side tables.
+    int input_count, output_count;
     bool removed;
     bool upgraded;      // It is in its operator's newest form, whatever its opset.
     bool has_user_op;   // Its row is a user's, which its name alone would not find again.
@@ -73,13 +71,29 @@ struct lnr_node {
     bool is_early;      // It depends on shapes alone, and is computed when they change.
     int opset;          // That it is written in, if that is not its graph's, and otherwise 0.
     int function;       // The number, from 1, of the model's function that it calls, or 0.
-    lnr_node *previous, *next;
+    int id;             // Below the graph's `node_count`: an index for side tables.
+    int attribute_count;
+    lnr_attribute *attributes;
+    lnr_node *previous;
+    lnr_graph *graph;
+    const char *name;
+    const char *origin;         // For messages: the operator in the file that this node stands for.
     const char *placement;      // Why it runs where it does, if the session has a device.
     const char *domain;         // As the file spells it, or NULL.
     int capture_count;          // Of its last inputs, which are there only for its subgraphs.
     lnr_bytes extras;           // Of its NodeProto.
     lnr_bytes attribute_extras; // A NodeProto of the attributes that have extras: name and extras.
 };
+
+// A large graph outgrows the cache, and a walk would wait for each link of its list in turn. So
+// whatever meets nodes in order may pass them through a trail, which sets their `ahead`.
+enum { LNR_TRAIL_LENGTH = 16 };
+typedef struct lnr_trail {
+    lnr_node *nodes[LNR_TRAIL_LENGTH];
+    unsigned count;
+} lnr_trail;
+
+void lnr_trail_add(lnr_trail *trail, lnr_node *node);
 
 struct lnr_port {
     const char *name;
@@ -115,6 +129,7 @@ struct lnr_graph {
     int name_count;                  // Of those made up so far.
     bool is_tentative;               // While what is added may yet be taken out as a whole.
     lnr_node *first, *last;
+    lnr_trail newest;
     int value_count, node_count; // Ever made, including those since removed.
     uint64_t weight_count, weight_bytes;
     struct lnr_graph_resource *resources;

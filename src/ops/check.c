@@ -113,6 +113,8 @@ lnr_status *lnr_node_check(lnr_node *node) {
     if (!node->op) {
         return lnr_fail(LNR_UNSUPPORTED, "the operator is not supported");
     }
+    // One copy for all nodes stays in the cache, for the passes that compare it.
+    node->op_name = node->has_user_op ? node->op_name : node->op->name;
     LNR_TRY(check_arity(node));
     LNR_TRY(node->has_user_op ? NULL : check_attributes(node));
     return check_dtypes(node);

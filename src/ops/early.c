@@ -19,10 +19,10 @@ bool lnr_node_is_small(const lnr_node *node) {
 static void find_decisive(const lnr_graph *graph) {
     for (const lnr_node *node = graph->last; node; node = node->previous) {
         for (int i = 0; i < node->input_count; i++) {
-            lnr_node *producer = lnr_node_reads(node, i) ? lnr_node_input(node, i)->producer : NULL;
-            if (producer &&
-                (node->is_decisive || lnr_node_formal(node, i)->flags & LNR_DECIDES_SHAPE)) {
-                producer->is_decisive = true;
+            if (lnr_node_reads(node, i) &&
+                (node->is_decisive || lnr_node_formal(node, i)->flags & LNR_DECIDES_SHAPE) &&
+                lnr_node_input(node, i)->producer) {
+                lnr_node_input(node, i)->producer->is_decisive = true;
             }
         }
     }

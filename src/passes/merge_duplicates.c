@@ -9,9 +9,17 @@
 #include "base/memory.h"
 #include "passes/rewrites.h"
 
+// Duplicates share their first input. Most values are that for one node at most, which is therefore
+// not described until a second comes. That keeps the table small.
+typedef struct reader {
+    lnr_node *first;
+    bool is_listed;
+} reader;
+
 typedef struct catalog {
     lnr_map constants, nodes; // By description.
     lnr_arena descriptions;
+    reader *readers; // By the id of a value.
 
     char *draft; // The description being written.
     size_t size, capacity;
@@ -151,9 +159,23 @@ static void merge_constant(lnr_editor *editor, catalog *seen, lnr_value *value) 
     }
 }
 
-static void merge_node(lnr_editor *editor, catalog *seen, lnr_node *node) {
+static lnr_node *list_node(catalog *seen, lnr_node *node) {
     seen->size = 0;
-    lnr_node *first = describe_node(seen, node) ? first_like(seen, &seen->nodes, node) : node;
+    return describe_node(seen, node) ? first_like(seen, &seen->nodes, node) : node;
+}
+
+static void merge_node(lnr_editor *editor, catalog *seen, lnr_node *node) {
+    const lnr_value *input = lnr_node_input(node, 0);
+    reader *earlier = input ? &seen->readers[input->id] : NULL;
+    if (earlier && !earlier->first) {
+        earlier->first = node;
+        return;
+    }
+    if (earlier && !earlier->is_listed) {
+        earlier->is_listed = true;
+        list_node(seen, earlier->first);
+    }
+    lnr_node *first = list_node(seen, node);
     // If the model computes either in float32, the one that is left must not be narrowed again.
     first->was_float16 &= node->was_float16;
     for (int i = 0; first != node && !node->removed && i < node->output_count; i++) {
@@ -162,7 +184,12 @@ static void merge_node(lnr_editor *editor, catalog *seen, lnr_node *node) {
 }
 
 void lnr_merge_duplicates(lnr_editor *editor) {
-    catalog seen = {0};
+    catalog seen = {.readers =
+                        lnr_allocate_zeroed((size_t)editor->graph->value_count, sizeof(reader))};
+    if (!seen.readers) {
+        lnr_edit_check(editor, lnr_out_of_memory());
+        return;
+    }
     LNR_EACH_NODE (node, editor->graph) {
         for (int i = 0; i < node->input_count; i++) {
             merge_constant(editor, &seen, lnr_node_input(node, i));
@@ -173,5 +200,6 @@ void lnr_merge_duplicates(lnr_editor *editor) {
     lnr_map_release(&seen.constants);
     lnr_map_release(&seen.nodes);
     lnr_arena_release(&seen.descriptions);
+    lnr_free(seen.readers);
     lnr_free(seen.draft);
 }

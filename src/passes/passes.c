@@ -2,7 +2,6 @@
 
 #include "passes/passes.h"
 
-#include "base/memory.h"
 #include "base/system.h"
 #include "passes/for_device.h"
 #include "passes/rewrites.h"
@@ -114,37 +113,14 @@ static void simplify(lnr_editor *editor, lnr_node *node) {
     }
 }
 
-// A large graph outgrows the cache, and each pass would wait for every link of its list in turn. So
-// a pass notes where its nodes were, and the next fetches them early. Stale notes do no harm.
-typedef struct trail {
-    const lnr_node **nodes; // May be NULL.
-    int length;
-} trail;
-
-static void follow(trail *before, int position, const lnr_node *node) {
-    enum { LEAD = 16 };
-    if (position + LEAD < before->length) {
-        const char *far = (const char *)before->nodes[position + LEAD];
-        const lnr_node *near = before->nodes[position + LEAD / 2];
-        for (size_t offset = 0; far && offset < sizeof *node; offset += LNR_ALIGNMENT) {
-            __builtin_prefetch(far + offset);
-        }
-        if (near) {
-            __builtin_prefetch(near->op_name);
-            __builtin_prefetch(near->inputs);
-        }
-        before->nodes[position] = node;
-    }
-}
-
-static void run_pass(lnr_editor *editor, const pass *entry, trail *before) {
+static void run_pass(lnr_editor *editor, const pass *entry) {
     if (entry->on_whole_graph) {
         entry->on_whole_graph(editor);
         return;
     }
-    int position = 0;
+    lnr_trail trail = {0};
     LNR_EACH_NODE (node, editor->graph) {
-        follow(before, position++, node);
+        lnr_trail_add(&trail, node);
         entry->at_each_node(editor, node);
         if (!lnr_edit_check(editor, NULL)) {
             return;
@@ -178,17 +154,13 @@ static lnr_status *run_all(lnr_editor editor) {
     LNR_TRY(editor.depth ? NULL : lnr_check_support(editor.graph));
     lnr_import(&editor, editor.level >= LNR_OPTIMIZE_BASIC ? simplify : NULL);
     bool healthy = end_pass(&editor, 0, "import");
-    size_t room = 2 * (size_t)editor.graph->node_count;
-    trail before = {lnr_allocate_zeroed(room, sizeof(lnr_node *))};
-    before.length = before.nodes ? (int)room : 0;
     const pass *entry;
     for (size_t i = 0; healthy && (entry = pass_at(&editor, i)); i++) {
         if (editor.level >= entry->level) {
-            run_pass(&editor, entry, &before);
+            run_pass(&editor, entry);
             healthy = end_pass(&editor, i + 1, entry->name);
         }
     }
-    lnr_free((void *)before.nodes);
     return lnr_edit_close(&editor);
 }
 
@@ -206,7 +178,7 @@ static lnr_status *place_all(lnr_editor editor) {
     bool healthy = true;
     for (size_t i = 0; healthy && i < LNR_COUNT(placements); i++) {
         if (editor.level >= placements[i].level) {
-            run_pass(&editor, &placements[i], &(trail){0});
+            run_pass(&editor, &placements[i]);
             healthy = end_pass(&editor, first_number + i, placements[i].name);
         }
     }
