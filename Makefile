@@ -100,15 +100,18 @@ test-neon: $(CMAKE_FROM_PIP) ## Run the C tests for Arm under QEMU (see cmake/aa
 	$(CMAKE) --build --preset aarch64 --parallel $(JOBS)
 	$(CTEST) --preset aarch64 --parallel $(JOBS)
 
+LINT_BUILD ?= build/lint
+
 lint: .venv/lint.ready .venv/headers.ready $(CMAKE_FROM_PIP) ## Run the linters (needs clang-tidy and oneDNN)
 	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/check_includes.py
-	CC=gcc $(CMAKE) --preset release -B build/lint -DLANNER_WERROR=ON -DLANNER_PTX=OFF $(WITH_PYTHON)
-	$(CMAKE) --build build/lint --parallel $(JOBS)
-	$(BIN)/python tools/tidy.py build/lint
+	CC=gcc LANNER_PTX=$(or $(LANNER_PTX),OFF) $(CMAKE) --preset release -B $(LINT_BUILD) \
+		-DLANNER_WERROR=ON $(WITH_PYTHON)
+	$(CMAKE) --build $(LINT_BUILD) --parallel $(JOBS)
+	$(BIN)/python tools/tidy.py $(LINT_BUILD)
 	CC=gcc $(CMAKE) -S plugins/onednn -B build/lint-onednn -DCMAKE_C_FLAGS=-Werror \
 		-DLANNER_INCLUDE_DIR="$(CURDIR)/include" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	$(CMAKE) --build build/lint-onednn --parallel $(JOBS)

@@ -31,16 +31,9 @@ def try_install(run, digit, tmp_path):
     return install_and_use
 
 
-def test_checkout_and_its_alias(try_install, run, checkout, digit, tmp_path):
+@pytest.mark.heavy
+def test_checkout(try_install, checkout):
     try_install(checkout)
-    python = tmp_path / "environment/bin/python"
-    version = "import onnxruntime, importlib.metadata as m; print(m.version('onnxruntime'))"
-    assert run(python, "-m", "lanner.as_onnxruntime", "python", "-c", version) == "1.32.0+lanner\n"
-    pip = [sys.executable, "-m", "pip", "--python", python]
-    run(*pip, "install", checkout / "python" / "alias")
-    assert "already satisfied" in run(*pip, "install", "--no-index", "onnxruntime>=1.24.2,<2")
-    assert run(python, "-c", version) == "1.32.0+lanner\n"
-    assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help", LANNER_PYTHON="")
 
 
 @pytest.mark.heavy
@@ -48,7 +41,7 @@ def test_git_url(try_install, checkout):
     try_install(f"git+{checkout.as_uri()}")
 
 
-def test_wheel(try_install, run, checkout, tmp_path):
+def test_wheel_and_its_alias(try_install, run, checkout, tmp_path):
     # This makes the wheel from a source distribution, so that must be complete too.
     run(sys.executable, "-m", "build", "--outdir", tmp_path, checkout)
     (wheel,) = tmp_path.glob("lanner-*-cp311-abi3-*.whl")
@@ -57,3 +50,12 @@ def test_wheel(try_install, run, checkout, tmp_path):
     assert {"lanner/py.typed", "lanner/_native.abi3.so"} <= set(names)
     assert all(name.startswith(("lanner/", "lanner-")) for name in names)
     try_install(wheel)
+
+    python = tmp_path / "environment/bin/python"
+    version = "import onnxruntime, importlib.metadata as m; print(m.version('onnxruntime'))"
+    assert run(python, "-m", "lanner.as_onnxruntime", "python", "-c", version) == "1.32.0+lanner\n"
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", checkout / "python" / "alias")
+    assert "already satisfied" in run(*pip, "install", "--no-index", "onnxruntime>=1.24.2,<2")
+    assert run(python, "-c", version) == "1.32.0+lanner\n"
+    assert "--max-batch" in run(python.with_name("lanner"), "serve", "--help", LANNER_PYTHON="")

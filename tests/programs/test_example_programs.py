@@ -44,7 +44,7 @@ def test_a_line_is_spoken(tmp_path):
     assert loudness.max() > 0.05 > 10 * loudness.min()  # Syllables, and gaps between them.
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_cluster_gives_what_one_process_does_even_if_a_worker_is_killed():
     assert isolated([sys.executable, "-m", "bench.cluster", "--isolated", "check"]) == 0
 
