@@ -79,11 +79,11 @@ LNR_INLINE void compute(const lnr_packing *packing, lnr_weight_kind kind,
         EACH_OF_TILE(r, v) {
             dots[r][v] = vi_set(0);
         }
-        prefetch_ahead(block, ROW_BYTES);
+        prefetch_ahead(block, ROW_BYTES, CODES_LOOKAHEAD);
         const uint8_t *row = words_of(packing, kind, block), *end = block + packing->block_bytes;
         const int8_t *codes = a + sizeof(lnr_block_head);
         do {
-            prefetch_ahead(row, ROW_BYTES);
+            prefetch_ahead(row, ROW_BYTES, CODES_LOOKAHEAD);
             multiply_words(dots, kind, codes, a_stride, row, rows);
             codes += codes_in_word(kind);
         } while ((row += ROW_BYTES) < end);

@@ -33,13 +33,13 @@ typedef uint16_t vwords __attribute__((vector_size(sizeof(vf) / 2)));
 LNR_NARROW_UKERNELS(DECLARE)
 #undef DECLARE
 
-// How far ahead of a stream of weights its lines are asked for.
-enum { LOOKAHEAD = 2048, CACHE_LINE = 64 };
+// How far ahead of a stream of weights its lines are asked for. These were the fastest on Zen 3.
+enum { CODES_LOOKAHEAD = 2048, HALVES_LOOKAHEAD = 1024, CACHE_LINE = 64 };
 
-LNR_INLINE void prefetch_ahead(const void *stream, int bytes) {
+LNR_INLINE void prefetch_ahead(const void *stream, int bytes, uintptr_t lookahead) {
     UNROLLED
     for (int at = 0; at < bytes; at += CACHE_LINE) {
-        __builtin_prefetch((const void *)((uintptr_t)stream + LOOKAHEAD + (uintptr_t)at));
+        __builtin_prefetch((const void *)((uintptr_t)stream + lookahead + (uintptr_t)at));
     }
 }
 

@@ -74,7 +74,7 @@ LNR_INLINE void multiply_halves(lnr_weight_kind kind, const float *a, int64_t de
         odd[v] = vf_zero();
     }
     for (; depth > 1; depth -= 2, a += 2, b += ROW_BYTES) {
-        prefetch_ahead(b, ROW_BYTES);
+        prefetch_ahead(b, ROW_BYTES, HALVES_LOOKAHEAD);
         EACH_OF_TILE(v) {
             sums[v] = vf_fma(vf_set(a[0]), vf_widen(kind, b, v * LANES, LANES), sums[v]);
             odd[v] =
@@ -95,10 +95,10 @@ LNR_INLINE void multiply_block(const lnr_packing *packing, lnr_weight_kind kind,
     EACH_OF_TILE(v) {
         parts[0][v] = parts[1][v] = vf_zero();
     }
-    prefetch_ahead(block, ROW_BYTES);
+    prefetch_ahead(block, ROW_BYTES, CODES_LOOKAHEAD);
     const uint8_t *row = words_of(packing, kind, block), *end = block + packing->block_bytes;
     for (; row < end; row += ROW_BYTES, a += codes_in_word(kind)) {
-        prefetch_ahead(row, ROW_BYTES);
+        prefetch_ahead(row, ROW_BYTES, CODES_LOOKAHEAD);
         UNROLLED
         for (int i = 0; i < codes_in_word(kind); i++) {
             const vf factor = vf_set(a[i]);
